@@ -1,0 +1,1 @@
+"""A task folder: its manifest, paths, patches, snapshot and evidence."""

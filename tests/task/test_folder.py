@@ -1,0 +1,34 @@
+"""A name that no result can hold is the task's fault, and not the machine's."""
+
+import json
+
+import pytest
+
+from support import FIXED, TEST_FILE, TESTS, cli, codes, write_task
+
+
+@pytest.mark.parametrize(
+    ("parts", "named"),
+    [
+        ({"tests": {"test_\udcff.py": TESTS}}, r"tests/test.patch:1: the file test_\udcff.py"),
+        ({"solution": {"stats.py": FIXED, "\udcff": "x"}}, r"the file \udcff"),
+        ({"base": {"test_\udcff.py": TESTS}}, r"base/test_\udcff.py"),
+    ],
+)
+def test_a_file_name_that_is_not_utf8_is_a_bad_task(make_task, verify, parts, named):
+    [reason] = verify(make_task(**parts)).reasons
+    assert reason.code == "bad-task"
+    assert reason.message.endswith(f"{named} has a name that is not UTF-8. Rename it.")
+
+
+def test_the_tests_data_may_have_any_name(make_task, verify):
+    task = make_task(base={"old\udcff": "x"}, tests={TEST_FILE: TESTS, "tests/\udcff": "x"})
+    assert verify(task, record=True).verdict == "valid"
+
+
+def test_a_folder_name_that_is_not_utf8_is_a_bad_task(tmp_path):
+    write_task(tmp_path / "acme__\udcff-1")
+    for *command, notes in [("verify", "--runner=local", "reasons"), ("lint", "findings")]:
+        done = cli(*command, tmp_path, "--json")
+        [task] = json.loads(done.stdout)["tasks"]
+        assert (done.returncode, codes(task[notes])) == (1, {"bad-task"})
