@@ -1,0 +1,70 @@
+"""PaddlePaddle. docs/graft.md gives the reasons for the graft's settings."""
+
+from datetime import date
+from pathlib import Path
+
+from ...harness.job import GraftRecipe, Recipe
+from ..profile import Profile
+
+_SHIMS = Path(__file__).parent / "shims"
+_OTHER_BACKENDS = "gpu|gpudnn|kps|xpu|onednn|custom|cutlass|spmd_rules"
+
+PADDLE = Profile(
+    repo="PaddlePaddle/Paddle",
+    distributions={
+        "paddlepaddle": ("cpu",),
+        "paddlepaddle-gpu": ("cpu", "cuda"),
+        "paddlepaddle-xpu": ("cpu", "xpu"),
+    },
+    # Eigen serves grafts alone, but with it here all tasks on a wheel share one environment.
+    requires=(
+        *("setuptools", "cmeel-eigen>=3.4,<3.5"),
+        'numpy<2; python_version < "3.13"',  # the safest, but it has no wheel for 3.13
+        'numpy>=2.1,<2.3; python_version >= "3.13"',
+    ),
+    releases={
+        "paddlepaddle==3.0.0": date(2025, 3, 23),
+        "paddlepaddle==3.1.0": date(2025, 6, 25),
+        "paddlepaddle==3.1.1": date(2025, 8, 8),
+        "paddlepaddle==3.3.1": date(2026, 3, 24),
+    },
+    test_packages={
+        **{name: name for name in ("numpy", "setuptools", "scipy", "parameterized", "hypothesis")},
+        "yaml": "pyyaml",
+    },
+    accelerator_sources=r"\.(cu|cuh|kps|xpu)$|/(gpu|gpudnn|xpu)/",
+    recipe=Recipe(
+        layout={"python/paddle": "paddle", "paddle": "paddle/include/paddle"},
+        compiled=(
+            r"\.(c|cc|cpp|h|hpp|inl|inc|cu|cuh|kps|xpu|proto|cmake|in)$|CMakeLists\.txt$"
+            r"|^paddle/.*\.(yaml|py|j2)$"  # operator definitions, and their code generators
+        ),
+        import_paths=["test/legacy_test", "test"],
+        preload="paddle",
+        warm_modules=[
+            *("numpy", "numpy.testing", "numpy.typing", "httpx", "opt_einsum", "decorator"),
+            *("PIL.ImageOps", "PIL.ImageEnhance", "logging.handlers", "http.server", "tarfile"),
+            *("google.protobuf.text_format", "google.protobuf.descriptor_pb2"),
+            *("setuptools.command.build_ext", "setuptools.command.easy_install"),
+        ],
+        warm_library="paddle/base/libpaddle.so",
+        pytest_args=["-p", "no:anyio"],  # comes with httpx, and is slow to load
+        graft=GraftRecipe(
+            units=rf"paddle/phi/(kernels|infermeta)/(?!(.*/)?({_OTHER_BACKENDS})/).*(?<!_test)\.cc",
+            library="paddle/base/libpaddle.so",
+            include=["paddle/include", "paddle/include/third_party", "cmeel.prefix/include/eigen3"],
+            flags=["-std=c++17", "-DNDEBUG", "-DPADDLE_USE_OPENBLAS"],
+            shims={
+                path.relative_to(_SHIMS).as_posix(): path.read_text()
+                for path in sorted(_SHIMS.rglob("*.h"))
+            },
+            precompile=[
+                "paddle/phi/backends/cpu/cpu_context.h",
+                "paddle/phi/core/kernel_registry.h",
+                "paddle/phi/core/infermeta_utils.h",
+            ],
+            exports=["_ZN3phi*InferMeta*", "_ZN3phi*KernelI*"],
+            must_keep=r"TouchKernelSymbolFor_|^_ZN3phi.*InferMeta",
+        ),
+    ),
+)

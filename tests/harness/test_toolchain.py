@@ -1,0 +1,42 @@
+"""Whose fault a failed compile is: the source's, or the machine's."""
+
+import pytest
+
+from swe_tasks.harness.graft import toolchain
+from swe_tasks.harness.job import File, GraftRecipe
+from swe_tasks.harness.records import RefusedError
+from swe_tasks.harness.store import Store
+
+ENDLESS = "#if __INCLUDE_LEVEL__ < 60\n#include __FILE__\n#include __FILE__\n#endif\n"
+
+
+@pytest.fixture
+def build(tmp_path):
+    recipe = GraftRecipe("", "", [], [], {}, [], [], "")
+    tools = toolchain.Toolchain(recipe, tmp_path, Store(tmp_path / "store"))
+    return lambda source: tools.compile("unit.cc", {"unit.cc": File.of(source)}, None)
+
+
+def test_a_compile_that_never_ends_is_the_sources_fault(build, monkeypatch):
+    monkeypatch.setattr(toolchain, "COMPILE_CPU_SECONDS", 1)
+    with pytest.raises(RefusedError, match="CPU time limit exceeded"):
+        build(ENDLESS)
+
+
+def test_a_compile_that_gets_too_little_time_is_the_machines_fault(build, monkeypatch):
+    monkeypatch.setattr(toolchain, "COMPILE_SECONDS", 1)
+    with pytest.raises(OSError, match="fewer --jobs"):
+        build(ENDLESS)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'static_assert(false, "out of memory");\n',
+        "#error fatal error: No space left on device\n",
+        'int f() { return oops("Killed signal"); }\n',
+    ],
+)
+def test_a_source_that_speaks_of_the_machine_is_still_at_fault(build, source):
+    with pytest.raises(RefusedError, match=r"unit\.cc:1:\d+: error"):
+        build(source)
