@@ -1,0 +1,1 @@
+"""Where the harness runs: in a local environment, or in Docker."""
