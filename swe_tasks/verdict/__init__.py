@@ -1,0 +1,1 @@
+"""From outcomes to verdicts, with no I/O."""
