@@ -1,0 +1,1 @@
+"""Tasks as models and other harnesses get them: checkouts, images and datasets."""

@@ -1,0 +1,139 @@
+import base64
+import io
+import os
+import re
+import subprocess
+from zipfile import ZipFile
+
+import pytest
+
+from support import BUGGY, FIXED, Executable, Link, cli, git, write_files
+from swe_tasks.export.checkout import write_checkout
+from swe_tasks.export.selection import hand_out
+from swe_tasks.task.folder import DRAFT_MARK, Task
+from swe_tasks.task.patch import parse_patch
+
+MEAN_OF_NOTHING = ("python", "-c", "import stats; print(stats.mean([]))")
+
+
+@pytest.fixture
+def checkout(tmp_path, session_for):
+    def make(folder):
+        write_checkout(hand_out(Task(folder), session_for("local")), tmp_path / "a checkout")
+        return tmp_path / "a checkout"
+
+    return make
+
+
+def run(folder, *command, inside="."):
+    call = [folder / ".git/run", *command]
+    return subprocess.run(call, cwd=folder / inside, capture_output=True, text=True, timeout=600)
+
+
+def test_it_is_one_clean_commit_of_the_snapshot_and_no_more(make_task, tmp_path):
+    base = {
+        "bin/tool": Executable("#!/bin/sh\n"),
+        'a "b"/é.txt': b"one\r\ntwo\n",
+        "link": Link("stats.py"),
+        ".gitignore": "*.txt\n",
+        ".gitattributes": "* text=auto\n",
+    }
+    task = make_task(base=base, files={"tests/test.sh": "pytest tests/test_stats.py"})
+    folder = tmp_path / "new/checkout"
+
+    done = cli("checkout", task, folder)
+
+    assert (done.returncode, done.stdout) == (0, (task / "instruction.md").read_text())
+    assert set(git(folder, "ls-files", "-z").decode().split("\0")) == {*base, "stats.py", ""}
+    assert git(folder, "rev-list", "--all", "--count") == b"1\n"
+    assert git(folder, "fsck", "--strict", "--unreachable") == b""
+    assert git(folder, "status", "--porcelain", "--ignored") == b""
+    (folder / ".git/index").unlink()  # so that git compares contents
+    git(folder, "reset")
+    assert git(folder, "status", "--porcelain") == b""
+    script = (folder / ".git/run").read_text()
+    packed = ZipFile(io.BytesIO(base64.b64decode(re.search('"""(.*)"""', script, re.S)[1])))
+    order = packed.read("order.json").decode()
+    for secret in ("test_stats", "test_new", task.name, base64.b64encode(FIXED.encode()).decode()):
+        assert secret not in script + order
+
+
+def test_run_sees_edits_and_the_agents_own_tests(make_task, checkout):
+    folder = checkout(make_task())
+    assert "ZeroDivisionError" in run(folder, *MEAN_OF_NOTHING).stderr
+
+    test = "import stats\ndef test_it():\n    assert stats.mean([]) == 0\n"
+    write_files(folder, {"stats.py": FIXED, "tests/test_mine.py": test})
+
+    assert "1 passed" in run(folder, "pytest", "test_mine.py", inside="tests").stdout
+    assert run(folder, "sh", "-c", "echo kept >out; exit 7").returncode == 7
+    assert (folder / "out").read_text() == "kept\n"
+    assert run(folder, "no-such-program").returncode == 125
+    assert run(folder).returncode == 2
+
+
+def test_run_builds_first_and_shows_why_a_build_fails(make_task, checkout):
+    task = make_task(
+        base={"stats.py": None, "stats.txt": BUGGY},
+        solution={"stats.txt": FIXED},
+        toml="[runtime]\nbuild = 'command'\ncommand = 'cp stats.txt stats.py'\n",
+    )
+    folder = checkout(task)
+    write_files(folder, {"stats.txt": FIXED})
+    done = run(folder, *MEAN_OF_NOTHING)
+    assert (done.stdout, done.stderr) == ("0\n", "run: building\n")
+
+    (folder / "stats.txt").unlink()
+    done = run(folder, *MEAN_OF_NOTHING)
+    assert done.returncode == 125
+    assert "stats.txt" in done.stderr
+
+
+def test_diff_takes_ignored_sources_and_leaves_what_tools_made(make_task, checkout):
+    folder = checkout(make_task(base={".gitignore": "build/\nlib/\n*.log\n*.so\n"}))
+    write_files(folder, {"stats.py": FIXED})
+    git(folder, "commit", "-am", "Fix")
+    sources = {"shapes/build/é.py": "Z = 0\n", "lib/new.py": "", "plain.bin": b"\0"}
+    litter = {
+        "shapes/build/__pycache__/z.pyc": b"\0",
+        ".mypy_cache/a.json": "{}",
+        ".venv/bin/python": Link("/usr/bin/python3"),
+        "build/CMakeCache.txt": "x\n",
+        "build/a.o": b"\0",
+        "fast.so": b"\0",
+        "huge.log": b"x\n" * (1 << 20),
+    }
+    write_files(folder, sources | litter)
+    git(folder, "init", "empty")
+
+    done = subprocess.run([folder / ".git/diff"], capture_output=True, check=True)
+
+    assert set(parse_patch(done.stdout, "patch").paths) == {"stats.py", *sources}
+    assert b"'build' looks built" in done.stderr
+    assert git(folder, "diff", "--cached") == b""
+
+
+def test_a_drafted_instruction_goes_out_with_a_warning_and_without_its_mark(make_task, tmp_path):
+    task = make_task(files={"instruction.md": f"{DRAFT_MARK}\n\n# Mend `mean`\n"})
+
+    done = cli("checkout", task, tmp_path / "out")
+
+    assert (done.returncode, done.stdout) == (0, "# Mend `mean`\n")
+    assert "instruction.md is still a draft" in done.stderr
+
+
+def test_an_invalid_task_is_refused(make_task, tmp_path):
+    done = cli("checkout", make_task(solution={"other.py": "x = 1\n"}), tmp_path / "out")
+
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "its verdict is invalid" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_in_use_is_left_alone(make_task, tmp_path):
+    write_files(tmp_path / "out", {"mine": "work"})
+
+    done = cli("checkout", make_task(), tmp_path / "out")
+
+    assert done.returncode == 2
+    assert os.listdir(tmp_path / "out") == ["mine"]

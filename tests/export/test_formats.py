@@ -1,0 +1,184 @@
+import json
+import shutil
+import subprocess
+import tomllib
+
+import pyarrow.parquet
+import pytest
+
+from support import BUGGY, FIXED, NEW, OLD, TEST_FILE, Executable, cli, command, git, write_files
+from swe_tasks.export.handout import name_in_a_log
+from swe_tasks.export.images import origin_tag, task_tag
+from swe_tasks.export.selection import hand_out
+from swe_tasks.export.swebench import row
+from swe_tasks.task.folder import Task
+
+
+def export(format, out, *arguments):
+    return cli("export", *arguments, "--format", format, "--out", out, "--runner", "local")
+
+
+def contents(path):
+    files = [path] if path.is_file() else filter(lambda p: p.is_file(), path.rglob("*"))
+    return {file.relative_to(path): file.read_bytes() for file in files}
+
+
+@pytest.fixture
+def handout(session_for):
+    return lambda folder: hand_out(Task(folder), session_for("local"))
+
+
+def test_only_valid_tasks_go_out_and_the_others_are_named(make_task, tmp_path):
+    valid, broken = make_task(), make_task(toml="colour = 1")
+
+    done = export("swebench", tmp_path / "new/rows.jsonl", valid.parent, "--json")
+
+    [line] = (tmp_path / "new/rows.jsonl").read_text().splitlines()
+    written, said = json.loads(line), json.loads(done.stdout)
+    assert (written["FAIL_TO_PASS"], written["PASS_TO_PASS"]) == ([NEW], [OLD])
+    assert written["problem_statement"] == (valid / "instruction.md").read_text()
+    assert said["tasks"] == [{"id": valid.name, "image": written["image"]}]
+    assert [task["id"] for task in said["left_out"]] == [broken.name]
+    assert "unknown key `colour`" in done.stderr
+    assert done.returncode == 1
+
+    assert export("swebench", tmp_path / "new/rows.jsonl", broken).returncode == 1
+    assert (tmp_path / "new/rows.jsonl").read_text() == f"{line}\n"
+
+
+@pytest.mark.parametrize("format", ["swebench", "parquet", "harbor"])
+def test_the_same_task_gives_the_same_bytes_however_it_was_saved(make_task, tmp_path, format):
+    task = make_task()
+    copy = shutil.copytree(task, tmp_path / "elsewhere" / task.name)
+    for name in ("task.toml", "instruction.md", "tests/test.patch", "solution/code.patch"):
+        text = (copy / name).read_bytes()
+        (copy / name).write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"))
+
+    assert export(format, tmp_path / "out", task).returncode == 0
+    first = contents(tmp_path / "out")
+    assert export(format, tmp_path / "out", copy, "--jobs", 1).returncode == 0
+
+    assert contents(tmp_path / "out") == first
+
+
+def test_parquet_holds_the_rows_that_its_card_points_to(make_task, tmp_path, handout):
+    task = make_task()
+
+    export("parquet", tmp_path / "out", task)
+
+    card = (tmp_path / "out/README.md").read_text()
+    assert "    path: test.parquet\n" in card
+    assert "| exact | 1 |" in card
+    table = pyarrow.parquet.read_table(tmp_path / "out/test.parquet")
+    assert table.to_pylist() == [row(handout(task))]
+
+
+def test_a_harbor_export_replaces_an_earlier_one(make_task, tmp_path):
+    first, second = make_task(), make_task()
+    export("harbor", tmp_path / "out", first)
+    export("harbor", tmp_path / "out", second)
+
+    [folder] = (tmp_path / "out").iterdir()
+    assert folder.name == second.name
+    assert tomllib.loads((folder / "task.toml").read_text())["agent"]["user"] == "agent"
+
+
+@pytest.mark.parametrize("format", ["swebench", "parquet", "harbor"])
+def test_other_files_are_never_overwritten(make_task, format):
+    task = make_task(files={"README.md": "mine"})
+    before = contents(task.parent)
+
+    assert export(format, task if format == "parquet" else task.parent, task).returncode == 2
+    assert contents(task.parent) == before
+
+
+@pytest.mark.parametrize(
+    ("format", "mine"),
+    [
+        ("harbor", "handmade/tests/evaluate.py"),
+        ("harbor", "ID/tests/.notes"),
+        ("harbor", "ID/task.toml"),
+        ("parquet", "README.md"),
+        ("parquet", "test.parquet"),
+        ("swebench", ""),
+    ],
+)
+def test_what_was_added_to_an_earlier_export_is_never_lost(make_task, tmp_path, format, mine):
+    task, out = make_task(), tmp_path / "out"
+    export(format, out, task)
+    path = out / mine.replace("ID", task.name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a") as file:
+        file.write('{"instance_id": "mine"}\n')
+    before = contents(out)
+
+    done = export(format, out, task)
+
+    assert (done.returncode, contents(out)) == (2, before)
+    assert "is in the way" in done.stderr
+
+
+@pytest.mark.parametrize("out", ["-", "/dev/stdout", "/dev/fd/FD"])
+def test_a_stream_gets_the_rows_alone_after_what_it_holds(make_task, tmp_path, out):
+    task, file = make_task(), tmp_path / "rows.jsonl"
+    file.write_text('{"instance_id": "earlier"}\n')
+
+    with file.open("a") as stream:
+        name = out.replace("FD", str(stream.fileno()))
+        call = command("export", task, "--format", "swebench", "--out", name, "--runner", "local")
+        stdout = stream if name == out else None
+        subprocess.run(call, stdout=stdout, pass_fds=[stream.fileno()], cwd=tmp_path, check=True)
+
+    ids = [json.loads(line)["instance_id"] for line in file.read_text().splitlines()]
+    assert ids == ["earlier", task.name]
+
+
+@pytest.mark.parametrize("out", ["-", "/dev/stdout"])
+@pytest.mark.parametrize("options", [["harbor"], ["parquet"], ["swebench", "--json"]])
+def test_stdout_is_refused_where_it_cannot_hold_the_export(make_task, tmp_path, out, options):
+    done = cli("export", make_task(), "--out", out, "--format", *options, cwd=tmp_path)
+
+    assert (done.returncode, done.stdout, "stdout. Give --out" in done.stderr) == (2, "", True)
+
+
+def test_git_applies_the_patches_whatever_they_change(make_task, tmp_path, handout):
+    base = {"latin.txt": b"caf\xe9\n", "dos.txt": b"a\r\nb\r\n", "old name": "x\n", "tool": "y\n"}
+    solution = {
+        "stats.py": FIXED,
+        "latin.txt": b"th\xe9\n",
+        "dos.txt": b"a\r\nc\r\n",
+        "old name": None,
+        "né w": "x\n",
+        "tool": Executable("y\n"),
+    }
+    task = handout(make_task(base=base, solution={**solution, "conftest.py": "protected = 1\n"}))
+    write_files(tmp_path / "got", {"stats.py": BUGGY, **base})
+    write_files(tmp_path / "wanted", solution)
+    write_files(tmp_path, {"patch": task.patch.encode(), "tests": task.test_patch.encode()})
+
+    git(tmp_path / "got", "apply", "../patch")
+    assert contents(tmp_path / "got") == contents(tmp_path / "wanted")
+    assert (tmp_path / "got/tool").stat().st_mode & 0o100
+    git(tmp_path / "got", "apply", "../tests")
+    assert (tmp_path / "got" / TEST_FILE).exists()
+
+
+def test_tasks_share_an_image_unless_their_snapshots_differ(make_task, handout):
+    first, other_tests = handout(make_task()), handout(make_task("def test_more(): pass"))
+    other_base = handout(make_task(base={"extra.py": ""}))
+
+    assert task_tag(first) == task_tag(other_tests) != task_tag(other_base)
+    assert origin_tag(first) == origin_tag(other_base)
+
+
+@pytest.mark.parametrize(
+    ("test", "name"),
+    [
+        ("t.py::t[a - é 5%]", "t.py::t[a - é 5%]"),
+        ("t.py::t[a  b]", "t.py::t[a%20 b]"),
+        ("t.py::t[a%20 b]", "t.py::t[a%2520 b]"),
+        ("t.py::t[10m]", "t.py::t%5B10m]"),
+    ],
+)
+def test_an_id_is_respelled_only_where_the_log_parser_would_change_it(test, name):
+    assert name_in_a_log(test) == name
