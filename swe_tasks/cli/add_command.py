@@ -1,0 +1,73 @@
+"""`swe-tasks add`."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from ..authoring.add import build_task, plan_task
+from ..authoring.history import open_history
+from ..authoring.new_task import check_free, new_task
+from ..errors import MachineError, UsageError
+from ..pipeline.session import Session
+from ..task.evidence import Note
+from ..task.folder import INSTRUCTION
+from ..text import one_line
+from ..verdict.models import exit_status
+from .arguments import add_runner, positive
+from .results import print_results
+from .terminal import ProgressDisplay, console
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("repo", metavar="REPO", help="a clone's folder, or a git URL")
+    fix = parser.add_mutually_exclusive_group(required=True)
+    fix.add_argument("--commit", metavar="REV", help="the commit with the fix and its tests")
+    fix.add_argument("--pr", type=_number, metavar="N", help="the pull request with them")
+    add("--into", type=Path, required=True, metavar="DIR", help="gets the task's new folder")
+    add(
+        "--instruction", type=Path, metavar="FILE", help="what the model is told (default: a draft)"
+    )
+    add_runner(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    instruction = _read_instruction(args.instruction) if args.instruction else None
+    with ProgressDisplay(1) as progress, open_history(args.repo) as history:
+        say = partial(progress, "")
+        change = history.pull_request(args.pr, say) if args.pr else history.commit(args.commit)
+        plan = plan_task(history, change)
+        folder = args.into / plan.id
+        check_free(folder)
+        with Session(args.runner, args.jobs, progress) as session, new_task(folder) as task:
+            result = build_task(task, plan, session, instruction)
+            if result.verdict == "error":
+                raise MachineError(f"no task was written: {result.reasons[0].message}")
+        if task.manifest.snapshot.git and not history.is_published(change.base):
+            message = f"{plan.url} may lack the base commit. Push it, so that others can fetch it."
+            result = result.amended(warnings=[Note(code="unpublished", message=message)])
+    out = console()
+    print_results([result], out)
+    lines = [f"Wrote {folder}"]
+    if ignored := task.manifest.tests.ignore:
+        lines += [f"Ignored, as it was failing before: {test}" for test in ignored]
+    if result.verdict != "valid":
+        lines.append("Mend the task, then run `swe-tasks verify --record` on it.")
+    elif instruction is None:
+        lines.append(f"Edit its drafted {INSTRUCTION}, then run `swe-tasks verify --record` on it.")
+    out.print("", *map(one_line, lines), sep="\n", soft_wrap=True)
+    return exit_status([result])
+
+
+def _number(text: str) -> int:
+    return positive(text.removeprefix("#"))
+
+
+def _read_instruction(file: Path) -> str:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    if not text.strip():
+        raise UsageError(f"{file} is empty. Describe the problem in it.")
+    return text.rstrip() + "\n"

@@ -1,0 +1,41 @@
+"""Arguments that several commands share."""
+
+import argparse
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
+def add_tasks(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "tasks",
+        nargs="*",
+        metavar="TASK",
+        help="a task folder, a folder of them, or an id or PR number "
+        "(default: all in ./tasks, or else the bundled tasks)",
+    )
+
+
+def add_runner(parser: argparse.ArgumentParser, *choices: str) -> None:
+    """`--runner`, whose first choice is its default, and `--jobs`."""
+    choices = choices or ("auto", "local", "docker")
+    parser.add_argument(
+        "--runner",
+        choices=choices,
+        default=choices[0],
+        help="where tests run (default: %(default)s)",
+    )
+    parser.add_argument("--jobs", type=positive, metavar="N", help="cores to use (default: all)")
+
+
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document on stdout")

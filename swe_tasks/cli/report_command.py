@@ -1,0 +1,38 @@
+"""`swe-tasks report`."""
+
+import argparse
+from pathlib import Path
+
+from ..errors import MachineError, UsageError
+from ..report.formats import FORMATS
+from ..report.merge import merge
+from ..report.reading import read_results
+from ..text import count, one_line
+from .terminal import console, is_stdout
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="RESULTS.json", help="from verify or grade --json")
+    add("--format", required=True, choices=FORMATS)
+    add("--out", required=True, metavar="PATH", help="the file to write, or - for stdout")
+
+
+def run(args: argparse.Namespace) -> int:
+    report, target = merge(read_results(file) for file in args.files), Path(args.out)
+    text = FORMATS[args.format](report)
+    if is_stdout(args.out):
+        print(text, end="")
+    else:
+        if args.format != "json" and target.exists() and any(map(target.samefile, args.files)):
+            raise UsageError(f"--out would overwrite the results in {target}. Name another file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(text, encoding="utf-8")
+        held = [count(len(report.tasks), "task"), count(len(report.results), "prediction")]
+        console(stderr=True).print(one_line(f"Wrote {target}: {', '.join(held)}."), soft_wrap=True)
+    if report.missing:
+        gaps = (f"shard {gap.shard} ({count(len(gap.tasks), 'task')})" for gap in report.missing)
+        raise MachineError(
+            f"the report is incomplete. Missing: {', '.join(gaps)}. Run those, and add their files."
+        )
+    return 0

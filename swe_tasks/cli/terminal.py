@@ -1,0 +1,112 @@
+"""Where a command's output goes: results to stdout, and progress to stderr."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from typing import Self
+
+from rich import box
+from rich.console import Console, Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from ..text import json_text, one_line, printable
+
+_STYLES = {
+    **dict.fromkeys(["valid", "resolved", "ok"], "green"),
+    **dict.fromkeys(["invalid", "error", "flaky", "unresolved", "missing"], "red"),
+}
+_PAUSE = 5.0  # between two lines of a log that differ only in their figures
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Nothing that is printed is taken for markup, and a log's lines are not folded."""
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 200
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def status(word: str) -> Text:
+    return Text(word, style=f"bold {_STYLES.get(word, 'yellow')}")
+
+
+def table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in columns:
+        grid.add_column(column, overflow="fold")
+    for row in rows:
+        grid.add_row(*(cell if isinstance(cell, Text) else one_line(cell) for cell in row))
+    return grid
+
+
+def is_stdout(out: str) -> bool:
+    """Opening stdout by a name, such as /dev/stdout, would empty a file that it appends to."""
+    try:
+        return out == "-" or (out != os.devnull and os.path.samestat(os.stat(out), os.fstat(1)))
+    except OSError:
+        return False
+
+
+def print_json(**document: object) -> None:
+    print(json_text({"schema_version": 1, **document}))
+
+
+class ProgressDisplay:
+    """A live line for each task at work on a terminal, and plain lines in a log."""
+
+    def __init__(self, total: int) -> None:
+        self._console = console(stderr=True)
+        self.total, self._done = total, 0
+        self._doing: dict[str, str] = {}
+        self._said: dict[tuple[str, str], float] = {}
+        self._lock = threading.Lock()
+        self._live = Live(
+            console=self._console,
+            transient=True,
+            get_renderable=self._render,
+            redirect_stdout=False,
+        )
+
+    def __call__(self, task: str, text: str) -> None:
+        if not task:
+            self._print(Text(printable(text)))
+            return
+        with self._lock:
+            step = task, _step(text)
+            self._doing[task] = text
+            if self._console.is_terminal or time.monotonic() < self._said.get(step, 0):
+                return
+            self._said[step] = time.monotonic() + _PAUSE
+        self._print(Text(one_line(f"{task}: {text}"), style="dim"))
+
+    def finish(self, task: str, word: str, remark: str = "") -> None:
+        with self._lock:
+            self._doing.pop(task, None)
+            self._done += 1
+        counter = f"[{self._done}/{self.total}] "
+        self._print(Text.assemble(counter, one_line(task), ": ", status(word), one_line(remark)))
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def _print(self, line: Text) -> None:
+        if self._console.is_terminal:
+            self._console.print(line, soft_wrap=True)
+        else:
+            sys.stderr.write(f"{line.plain}\n")
+
+    def _render(self) -> Group:
+        with self._lock:
+            lines = [one_line(f"{task}: {text}") for task, text in self._doing.items()]
+        return Group(*(Text(line, style="dim", no_wrap=True) for line in lines))
+
+
+def _step(text: str) -> str:
+    return text.partition(":")[0]
