@@ -1,0 +1,13 @@
+// Registers the CPU kernel that the wheel's header implements.
+#include "paddle/phi/kernels/pixel_shuffle_grad_kernel.h"
+
+#include "paddle/phi/backends/cpu/cpu_context.h"
+#include "paddle/phi/core/kernel_registry.h"
+#include "paddle/phi/kernels/impl/pixel_shuffle_grad_kernel_impl.h"
+
+PD_REGISTER_KERNEL(pixel_shuffle_grad,
+                   CPU,
+                   ALL_LAYOUT,
+                   phi::PixelShuffleGradKernel,
+                   float,
+                   double) {}
