@@ -69,7 +69,7 @@ def take_from_script(
             said = container.logs(tail=5).decode(errors="replace").strip()
             raise MachineError(
                 f"could not build on the image {image}: {said}\n"
-                "Check the free space, and that the base image has useradd and tar."
+                "Check the free space, and that the base image has useradd."
             )
         with to.with_suffix(".wrapped").open("w+b") as wrapped:
             wrapped.writelines(container.get_archive(made)[0])
