@@ -19,9 +19,9 @@ from pathlib import Path
 
 from swe_tasks import cache
 from swe_tasks.cli.terminal import console, table
-from swe_tasks.harness.job import File
-from swe_tasks.pipeline.session import Session
-from swe_tasks.pipeline.setup import Setup
+from swe_tasks.harness.contract.files import File
+from swe_tasks.pipeline.execution.prepared_task import PreparedTask
+from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.runners.choose import usable_cores
 from swe_tasks.task.discover import find_tasks
 from swe_tasks.task.folder import Task
@@ -66,11 +66,11 @@ def median(times: int, *command: object) -> float:
 def warm(runner: str, folders: list[Path]) -> None:
     with Session(runner) as session:
         for folder in folders:
-            setup = Setup(Task(folder), session)
-            session.runner.prepare(setup.environment, setup.say)
-            fix = setup.apply(setup.task.solution)
-            if setup.manifest.runtime.build == "graft":
-                setup.submit(setup.job("fixed", fix, [])).result()
+            prepared = PreparedTask(Task(folder), session)
+            session.runner.prepare(prepared.environment, prepared.progress)
+            fix = prepared.apply(prepared.task.solution)
+            if prepared.manifest.traits.prebuilds:
+                prepared.submit(prepared.job("fixed", fix, [])).result()
 
 
 def python_tasks() -> list[Path]:
@@ -83,23 +83,26 @@ def verify_python_tasks(runner: str) -> float:
     return timed(*TOOL, "verify", *python_tasks(), "--runner", runner, "--no-cache")
 
 
-def python_of(setup: Setup) -> Path:
-    return cache.path("environments", setup.environment.key, "bin/python")
+def python_of(prepared: PreparedTask) -> Path:
+    return cache.path("environments", prepared.environment.key, "bin/python")
 
 
-def by_hand(setup: Setup, folder: Path) -> float:
-    """Only pytest's own time counts: patching a linked copy of the wheel is free."""
-    python = python_of(setup)
+def by_hand(prepared: PreparedTask, folder: Path) -> float:
+    """The seconds that plain pytest takes for both phases. Laying out the files is not counted."""
+    python = python_of(prepared)
     [installed] = python.parent.parent.glob("lib/*/site-packages/paddle")
     shutil.copytree(installed, folder / "python/paddle", copy_function=os.link)
     env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(folder / "python"), "HOME": str(folder)}
     seconds = 0.0
-    for files, statuses in ((setup.tests, None), (setup.apply(setup.task.solution).changes, (0,))):
+    for files, statuses in (
+        (prepared.tests, None),
+        (prepared.apply(prepared.task.solution).changes, (0,)),
+    ):
         for path, file in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).unlink(missing_ok=True)
             (folder / path).write_bytes(file.data)
-        pytest = [python, "-m", "pytest", "-q", "--rootdir=.", *setup.test_files]
+        pytest = [python, "-m", "pytest", "-q", "--rootdir=.", *prepared.test_files]
         seconds += sum(timed(*pytest, statuses=statuses, cwd=folder, env=env) for _ in range(2))
     return seconds
 
@@ -109,7 +112,7 @@ def local(folder: Path) -> Iterator[Row]:
     with Session("local") as session:
         for task in python_tasks():
             with cache.scratch() as copy:
-                theirs += by_hand(Setup(Task(task), session), copy)
+                theirs += by_hand(PreparedTask(Task(task), session), copy)
     yield Row(f"Verify {len(python_tasks())} Python tasks", ours, "pytest by hand", theirs, 1 / 3)
 
 
@@ -142,28 +145,30 @@ def grade(folder: Path) -> Iterator[Row]:
 def graft(folder: Path) -> Iterator[Row]:
     warm("local", [CPP_TASK])
     with Session("local") as session:
-        setup = Setup(Task(CPP_TASK), session)
-        bare = median(5, python_of(setup), "-c", "import paddle")
-        shutil.rmtree(setup.environment.objects, ignore_errors=True)  # the headers too
+        prepared = PreparedTask(Task(CPP_TASK), session)
+        bare = median(5, python_of(prepared), "-c", "import paddle")
+        shutil.rmtree(prepared.environment.objects, ignore_errors=True)  # the headers too
         cold = timed(*TOOL, "verify", CPP_TASK, "--runner", "local", "--no-cache")
         yield Row("A C++ task from no objects", cold, "import paddle", bare, 15)
-        fix = setup.apply(setup.task.solution)
+        fix = prepared.apply(prepared.task.solution)
         path = next(path for path in fix.changes if "kernel" in path)
         edited = File.of(fix.changes[path].data + b"int edited = 1;\n")
-        job = setup.job("fixed", replace(fix, changes=fix.changes | {path: edited}), [])
+        job = prepared.job("fixed", replace(fix, changes=fix.changes | {path: edited}), [])
         started = time.monotonic()
-        if refusal := setup.submit(job).result().refusal:
-            sys.exit(f"the edit did not compile: {refusal}")
+        failure = prepared.submit(job).result().failure
+        if failure:
+            sys.exit(f"the edit did not compile: {failure}")
         yield Row("Recompile a one-line edit", time.monotonic() - started, "import paddle", bare, 2)
 
 
 def generate(folder: Path, tasks: int, tests: int) -> Path:
-    """Each task has one F2P test in ten, at least one, and ten tests to a class."""
+    """Write small tasks. One test in ten is F2P, and each class has ten tests."""
     token = os.urandom(4).hex()  # so that no earlier run is in the cache
     for number in range(tasks):
         lines = ["from values import bump"]
         for test in range(tests):
-            lines += [f"class Test{test}:"] * (test % 10 == 0)
+            if test % 10 == 0:
+                lines.append(f"class Test{test}:")
             lines += [f"    def test_{test}(self): assert bump({test % 10}) == {test % 10 + 1}"]
         added = "".join(f"+{line}\n" for line in lines)
         files = {

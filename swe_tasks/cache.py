@@ -13,37 +13,39 @@ from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 from pydantic import BaseModel, ValidationError
+
+from . import settings
 
 Area = Literal["results", "logs", "objects", "pins", "origins", "environments", "wheels", "images"]
 AREAS: tuple[Area, ...] = get_args(Area)
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _PACKAGE = Path(__file__).parent
-_claiming = threading.Lock()
+_scratch_lock = threading.Lock()  # so that two threads don't each claim a temporary folder
 
 
 def root() -> Path:
-    chosen = os.environ.get("SWE_TASKS_CACHE")
-    return Path(chosen).expanduser().absolute() if chosen else user_cache_path("swe-tasks")
+    """The cache folder."""
+    return settings.current().cache_folder
 
 
 def path(area: Area, *names: str) -> Path:
+    """The place of an entry, which need not exist."""
     return root().joinpath(area, *names)
 
 
 def bundled(folder: Literal["tasks", "docker"]) -> Path:
     """One of the project's data folders, in a checkout or inside the installed package."""
-    is_checkout = (_PACKAGE.parent / "pyproject.toml").exists() and not (
-        _PACKAGE / "_bundled"
-    ).exists()
-    return _PACKAGE.parent / folder if is_checkout else _PACKAGE / "_bundled" / folder
+    installed = _PACKAGE / "_bundled"
+    if (_PACKAGE.parent / "pyproject.toml").exists() and not installed.exists():
+        return _PACKAGE.parent / folder
+    return installed / folder
 
 
 @cache
 def source_hash() -> str:
-    """Changes whenever this program does, and with it every cached result."""
+    """A hash of this program's source, so that no result outlives a change to it."""
     digest = hashlib.sha256()
     for file in sorted([*_PACKAGE.rglob("*.py"), *_PACKAGE.glob("profiles/**/*.h")]):
         digest.update(file.read_bytes())
@@ -51,6 +53,7 @@ def source_hash() -> str:
 
 
 def lock(name: str) -> FileLock:
+    """A lock that all runs on this cache share."""
     (root() / "locks").mkdir(parents=True, exist_ok=True)
     return FileLock(root() / "locks" / name)
 
@@ -58,7 +61,7 @@ def lock(name: str) -> FileLock:
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
     """A temporary folder from which a rename into the cache is atomic."""
-    with _claiming:
+    with _scratch_lock:
         parent = _own_scratch(root())
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent) as folder:
@@ -69,18 +72,20 @@ def scratch() -> Iterator[Path]:
 def creating(target: Path) -> Iterator[Path]:
     """A path to write a file or folder to. It becomes `target` if all goes well."""
     with scratch() as folder:
-        yield folder / target.name
+        partial = folder / target.name
+        yield partial
         target.parent.mkdir(parents=True, exist_ok=True)
-        (folder / target.name).replace(target)
+        partial.replace(target)
 
 
 def write(target: Path, text: str) -> None:
+    """Write a text file whole or not at all."""
     with creating(target) as partial:
         partial.write_text(text, encoding="utf-8")
 
 
 def read(source: Path, model: type[_Model]) -> _Model | None:
-    """None also for an entry that something else has damaged, which is then made again."""
+    """An entry, or None if it is absent or damaged, so that it is made again."""
     try:
         return model.model_validate_json(source.read_bytes())
     except (FileNotFoundError, ValidationError):
@@ -96,6 +101,7 @@ def sweep() -> None:
 
 @cache
 def _own_scratch(cache_root: Path) -> Path:
+    """This process's temporary folder. A lock beside it shows `sweep` that it is in use."""
     (cache_root / "tmp").mkdir(parents=True, exist_ok=True)
     claim = cache_root / "tmp" / f"{os.urandom(6).hex()}.lock"
     held = FileLock(claim, thread_local=False)
@@ -106,6 +112,7 @@ def _own_scratch(cache_root: Path) -> Path:
 
 
 def _discard(claim: Path) -> None:
+    """Remove a temporary folder, given its lock file, and then that file."""
     shutil.rmtree(claim.with_suffix(""), ignore_errors=True)
     with contextlib.suppress(OSError):
         claim.unlink()

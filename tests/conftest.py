@@ -1,26 +1,78 @@
 """Fixtures that all tests share.
 
-Tests use the caller's cache, for its wheels and environments. A test that needs a cache of its own
-sets SWE_TASKS_CACHE.
+A test with a `sandbox`, `docker`, `paddle` or `slow` marker uses the caller's cache, for its wheels
+and environments. Every other test is `quick`. It gets an empty cache, no package index and no
+Docker engine, so it fails if it lacks a marker that it needs.
 """
 
 import itertools
 import os
+import signal
+import tempfile
 import uuid
 from functools import cache
 
+import hypothesis
 import pytest
-from hypothesis import settings
 
 from support import write_task
+from swe_tasks import settings
 from swe_tasks.errors import MachineError
-from swe_tasks.pipeline.session import Session
-from swe_tasks.pipeline.verify import Options, verify_task
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.pipeline.verify.one import VerifyOptions, verify_task
 from swe_tasks.runners.docker import DockerRunner
 from swe_tasks.task.folder import Task
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
-settings.load_profile("seeded")
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+NOT_QUICK = ("sandbox", "docker", "paddle", "slow")
+STARTS_SANDBOXES = {"verify", "runner", "session_for"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if STARTS_SANDBOXES.intersection(item.fixturenames):
+            item.add_marker("sandbox")
+        if not any(item.get_closest_marker(name) for name in NOT_QUICK):
+            item.add_marker("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Cut a quick test off from the machine, with its fixtures of every scope."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        if item.get_closest_marker("quick"):
+            patch.setattr("support.IN_QUICK_TEST", True)
+            patch.setenv("SWE_TASKS_CACHE", f"{folder}/cache")
+            patch.setenv("DOCKER_HOST", f"unix://{folder}/no-engine")
+            patch.setenv("PIP_NO_INDEX", "1")
+            patch.setenv("UV_OFFLINE", "1")
+            patch.setenv("UV_NO_CACHE", "1")
+        settings.load()
+        return (yield)
+
+
+@pytest.fixture(autouse=True)
+def keep_sigterm_handler():
+    """Undo what the command's `main` sets, for the tests that call it in this process."""
+    handler = signal.getsignal(signal.SIGTERM)
+    yield
+    signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture
+def use_cache_folder(monkeypatch):
+    """A function that moves the cache to a folder, for this process and those that it starts."""
+
+    def use(folder):
+        monkeypatch.setenv("SWE_TASKS_CACHE", str(folder))
+        settings.load()
+
+    return use
 
 
 @cache
@@ -67,7 +119,7 @@ def session_for():
 
     yield get
     for session in sessions.values():
-        session.__exit__()
+        session.close()
 
 
 @pytest.fixture
@@ -77,7 +129,7 @@ def verify(request, session_for):
 
     def run(folder, **options):
         return verify_task(
-            Task(folder), session_for(name), Options(**{"use_cache": False, **options})
+            Task(folder), session_for(name), VerifyOptions(**{"use_cache": False, **options})
         )
 
     return run

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from support import ROOT, git
-from swe_tasks.runners.wheels import Target
+from swe_tasks.runners.wheels import PythonPlatform
 from swe_tasks.task.discover import find_tasks
 from swe_tasks.task.folder import Task
 
@@ -22,7 +22,7 @@ def test_every_task_has_current_evidence_and_pins_for_each_python():
         assert task.current_evidence.verdict == expected, task.id
         for python in ("3.11.2", "3.12.1", "3.13.0"):
             for resolution in task.lock.resolutions:
-                wheels = Target(python, "x86_64", "2.36").choose(resolution.pins, "")
+                wheels = PythonPlatform(python, "x86_64", "2.36").choose(resolution.pins, "")
                 assert {"paddlepaddle", "numpy", "pytest"} <= {wheel.name for wheel in wheels}
 
 

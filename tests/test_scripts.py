@@ -18,8 +18,9 @@ from support import ROOT
         ("verify parquet", None),
     ],
 )
+@pytest.mark.slow
 def test_a_call_that_needs_an_extra_gets_it(call, extra):
     command = [ROOT / "scripts/run", *call.split(), "--help"]
     said = subprocess.check_output(command, env=os.environ | {"PYTHON": "echo"}, text=True)
-    setup = said.partition("usage:")[0].split()
-    assert setup[2:] == ([extra] if extra else [])
+    prepared = said.partition("usage:")[0].split()
+    assert prepared[2:] == ([extra] if extra else [])

@@ -1,4 +1,4 @@
-# Plan the shards, verify each on its own machine, and merge the results. See docs/ci.md.
+# Plan the shards, verify each on its own machine, and merge the results. See docs/reference/ci.md.
 # Values reach the scripts through `env` only, so a task's name never becomes shell code.
 name: Validate tasks
 

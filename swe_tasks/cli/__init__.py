@@ -1,4 +1,4 @@
-"""The `swe-tasks` command: parse, call, print. Errors are printed here and nowhere else.
+"""The `swe-tasks` command: parse, call, print.
 
 Each command is a module with `configure(parser)` and `run(args)`. Only the one that is called gets
 imported, which keeps `--help` quick.
@@ -6,14 +6,18 @@ imported, which keeps `--help` quick.
 
 import argparse
 import io
-import os
+import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 
-from ..errors import SweTasksError
-from ..text import printable
+from swe_tasks import settings
+
+from .failures import report_failure
+from .logs import add_log_options, showing_log
+
+logger = logging.getLogger(__name__)
 
 _COMMANDS = {
     "verify": "prove that tasks' tests go from fail to pass",
@@ -31,60 +35,55 @@ _COMMANDS = {
     "doctor": "show what this machine can run, and how to get the rest",
     "clean": "free the space that the cache and the images take",
 }
-_INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = list(sys.argv[1:] if argv is None else argv)
+    """Run one command, and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a title may not fit the locale
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        args = _parser(argv).parse_args(argv)
-        return int(args.run(args))
-    except SweTasksError as error:
-        print(f"swe-tasks: {printable(error)}", file=sys.stderr)
-        return error.exit_status
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
-    except OSError as error:
-        print(f"swe-tasks: {printable(_explain(error))}", file=sys.stderr)
-        return 2 if type(error) in _WRONG_PATH else 3
-    except KeyboardInterrupt:
-        print("swe-tasks: interrupted. Run it again to resume.", file=sys.stderr)
-        return _INTERRUPTED
+    # The log is shown before the command is imported, since that may fail too.
+    log_options, _ = _log_parser().parse_known_args(words)
+    with showing_log(log_options):
+        try:
+            return _run(words)
+        except (Exception, KeyboardInterrupt) as error:
+            logger.debug("the command is cut short", exc_info=error)
+            return report_failure(error)
 
 
-_WRONG_PATH = {
-    FileNotFoundError: "does not exist. Check the path.",
-    FileExistsError: "is in the way, where a folder is needed. Name another path, or move it.",
-    PermissionError: "is closed to you. Check its permissions, or name another path.",
-    IsADirectoryError: "is a folder. Name a file.",
-    NotADirectoryError: "has a file where a folder is needed. Check the path.",
-}
-
-
-def _explain(error: OSError) -> str:
-    if error.filename and not error.filename2 and type(error) in _WRONG_PATH:
-        return f"{error.filename} {_WRONG_PATH[type(error)]}"
-    return f"{error}. Check the path, and the free space."
-
-
-def _parser(argv: list[str]) -> argparse.ArgumentParser:
+def build_parser(commands: Collection[str] = tuple(_COMMANDS)) -> argparse.ArgumentParser:
+    """The parser. It lists every command, but imports and configures only `commands`."""
     parser = argparse.ArgumentParser(
         prog="swe-tasks",
         description="Build and verify datasets of software-engineering tasks.",
-        epilog="Exit status: 0 fine, 1 a task is at fault, 2 a wrong call, 3 the machine failed.",
+        epilog="Exit status: 0 fine, 1 a task is at fault, 2 a wrong call, "
+        "3 the machine or swe-tasks failed.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    add_log_options(parser, "-v")  # --verbose here would make `--ver` ambiguous
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if argv[:1] == [name]:
+        command = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in commands:
             module = import_module(f".{name}_command", __name__)
             module.configure(command)
+            add_log_options(command, "-v", "--verbose")
             command.set_defaults(run=module.run)
+    return parser
+
+
+def _run(words: list[str]) -> int:
+    positionals = [word for word in words if not word.startswith("-")]
+    args = build_parser(commands=positionals[:1]).parse_args(words)
+    settings.load()
+    return int(args.run(args))
+
+
+def _log_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="swe-tasks", add_help=False, allow_abbrev=False)
+    add_log_options(parser, "-v", "--verbose")
     return parser
 
 

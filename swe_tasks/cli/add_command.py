@@ -4,15 +4,18 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from ..authoring.add import build_task, plan_task
-from ..authoring.history import open_history
-from ..authoring.new_task import check_free, new_task
-from ..errors import MachineError, UsageError
-from ..pipeline.session import Session
-from ..task.evidence import Note
-from ..task.folder import INSTRUCTION
-from ..text import one_line
-from ..verdict.models import exit_status
+from swe_tasks.authoring.commits.add import build_task
+from swe_tasks.authoring.commits.plan import plan_task
+from swe_tasks.authoring.git.history import open_history
+from swe_tasks.authoring.git.pull_requests import find_pull_request
+from swe_tasks.authoring.writer import check_free, new_task
+from swe_tasks.errors import MachineError, UsageError
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.task.folder import INSTRUCTION
+from swe_tasks.task.notes import Note
+from swe_tasks.text import one_line
+from swe_tasks.verdict.models import TaskResult, exit_status
+
 from .arguments import add_runner, positive
 from .results import print_results
 from .terminal import ProgressDisplay, console
@@ -23,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("repo", metavar="REPO", help="a clone's folder, or a git URL")
     fix = parser.add_mutually_exclusive_group(required=True)
     fix.add_argument("--commit", metavar="REV", help="the commit with the fix and its tests")
-    fix.add_argument("--pr", type=_number, metavar="N", help="the pull request with them")
+    fix.add_argument("--pr", type=_pr_number, metavar="N", help="the pull request with them")
     add("--into", type=Path, required=True, metavar="DIR", help="gets the task's new folder")
     add(
         "--instruction", type=Path, metavar="FILE", help="what the model is told (default: a draft)"
@@ -34,11 +37,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     instruction = _read_instruction(args.instruction) if args.instruction else None
     with ProgressDisplay(1) as progress, open_history(args.repo) as history:
-        say = partial(progress, "")
-        change = history.pull_request(args.pr, say) if args.pr else history.commit(args.commit)
+        if args.pr:
+            change = find_pull_request(history, args.pr, partial(progress, ""))
+        else:
+            change = history.commit(args.commit)
         plan = plan_task(history, change)
         folder = args.into / plan.id
-        check_free(folder)
+        check_free(folder)  # before a session is started, which may take long
         with Session(args.runner, args.jobs, progress) as session, new_task(folder) as task:
             result = build_task(task, plan, session, instruction)
             if result.verdict == "error":
@@ -46,20 +51,27 @@ def run(args: argparse.Namespace) -> int:
         if task.manifest.snapshot.git and not history.is_published(change.base):
             message = f"{plan.url} may lack the base commit. Push it, so that others can fetch it."
             result = result.amended(warnings=[Note(code="unpublished", message=message)])
-    out = console()
-    print_results([result], out)
-    lines = [f"Wrote {folder}"]
-    if ignored := task.manifest.tests.ignore:
-        lines += [f"Ignored, as it was failing before: {test}" for test in ignored]
-    if result.verdict != "valid":
-        lines.append("Mend the task, then run `swe-tasks verify --record` on it.")
-    elif instruction is None:
-        lines.append(f"Edit its drafted {INSTRUCTION}, then run `swe-tasks verify --record` on it.")
-    out.print("", *map(one_line, lines), sep="\n", soft_wrap=True)
+    _print_summary(result, folder, task.manifest.tests.ignore, is_drafted=instruction is None)
     return exit_status([result])
 
 
-def _number(text: str) -> int:
+def _print_summary(
+    result: TaskResult, folder: Path, ignored: list[str], *, is_drafted: bool
+) -> None:
+    """Print the verdict, where the task is, and what its author should do next."""
+    out = console()
+    print_results([result], out)
+    lines = ["", f"Wrote {folder}"]
+    lines += [f"Ignored, as it was failing before: {test}" for test in ignored]
+    if result.verdict != "valid":
+        lines.append("Mend the task, then run `swe-tasks verify --record` on it.")
+    elif is_drafted:
+        lines.append(f"Edit its drafted {INSTRUCTION}, then run `swe-tasks verify --record` on it.")
+    for line in lines:
+        out.print(one_line(line), soft_wrap=True)
+
+
+def _pr_number(text: str) -> int:
     return positive(text.removeprefix("#"))
 
 

@@ -2,6 +2,8 @@
 
 import argparse
 
+from swe_tasks.runners.names import RUNNER_NAMES, RunnerName
+
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
@@ -19,13 +21,13 @@ def add_tasks(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_runner(parser: argparse.ArgumentParser, *choices: str) -> None:
-    """`--runner`, whose first choice is its default, and `--jobs`."""
-    choices = choices or ("auto", "local", "docker")
+def add_runner(parser: argparse.ArgumentParser, default: RunnerName = "auto") -> None:
+    """Add `--runner` and `--jobs`. Only a command whose default is `auto` offers that."""
+    others = [name for name in RUNNER_NAMES if name != default]
     parser.add_argument(
         "--runner",
-        choices=choices,
-        default=choices[0],
+        choices=[default, *others],
+        default=default,
         help="where tests run (default: %(default)s)",
     )
     parser.add_argument("--jobs", type=positive, metavar="N", help="cores to use (default: all)")

@@ -2,8 +2,8 @@
 
 import argparse
 
-from ..runners.clean import clean
-from ..text import count, printable
+from swe_tasks.runners.clean import clean
+from swe_tasks.text import count, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

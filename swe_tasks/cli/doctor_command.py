@@ -2,7 +2,9 @@
 
 import argparse
 
-from ..runners.doctor import examine
+from swe_tasks.errors import MachineError
+from swe_tasks.runners.doctor import diagnose_machine, diagnose_runners
+
 from .arguments import add_json
 from .terminal import console, print_json, status, table
 
@@ -12,10 +14,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    abilities = examine()
+    """Print the diagnostics. The machine has failed only if no runner works."""
+    runners = diagnose_runners()
+    diagnostics = [*runners, *diagnose_machine()]
     if args.json:
-        print_json(checks=[ability._asdict() for ability in abilities])
+        print_json(checks=[diagnostic._asdict() for diagnostic in diagnostics])
     else:
-        rows = ((name, status("ok" if ok else "missing"), detail) for name, ok, detail in abilities)
+        rows = []
+        for diagnostic in diagnostics:
+            state = status("ok" if diagnostic.ok else "missing")
+            rows.append([diagnostic.name, state, diagnostic.detail])
         console().print(table(["Part", "State", "Detail"], rows))
-    return 0 if any(ok for name, ok, _ in abilities if name.endswith("runner")) else 3
+    if any(runner.ok for runner in runners):
+        return 0
+    return MachineError.exit_status

@@ -3,14 +3,16 @@
 import argparse
 from pathlib import Path
 
-from ..errors import TaskError, UsageError
-from ..export import harbor, parquet, swebench
-from ..export.images import build_images, task_tag
-from ..export.selection import select
-from ..pipeline.session import Session
-from ..runners.runner import RunnerName
-from ..task.discover import find_tasks
-from ..text import count, one_line
+from swe_tasks.errors import TaskError, UsageError
+from swe_tasks.export import harbor, parquet, swebench
+from swe_tasks.export.eligible import LeftOut, select_exportable
+from swe_tasks.export.exported_task import ExportedTask
+from swe_tasks.export.images import build_images, task_tag
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.runners.names import RunnerName
+from swe_tasks.task.discover import find_tasks
+from swe_tasks.text import count, one_line
+
 from .arguments import add_json, add_runner, add_tasks
 from .terminal import ProgressDisplay, console, is_stdout, print_json
 
@@ -33,45 +35,66 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    to_stdout = is_stdout(args.out)
+    _check_options(args, to_stdout=to_stdout)
+    exported_tasks, left_out = _export(args, to_stdout=to_stdout)
+    if to_stdout:
+        print(swebench.lines(exported_tasks), end="", flush=True)
+
+    out = console(stderr=args.json or to_stdout)
+    for task in left_out:
+        out.print(one_line(f"Left out {task.id}: {task.reason}"), soft_wrap=True)
+    out.print(one_line(_summary(args, len(exported_tasks), to_stdout=to_stdout)), soft_wrap=True)
+    if args.json:
+        print_json(
+            tasks=[{"id": exported.id, "image": task_tag(exported)} for exported in exported_tasks],
+            left_out=[{"id": task.id, "reason": task.reason} for task in left_out],
+        )
+
+    statuses = [task.exit_status for task in left_out]
+    if not exported_tasks:
+        statuses.append(TaskError.exit_status)
+    return max(statuses, default=0)
+
+
+def _check_options(args: argparse.Namespace, *, to_stdout: bool) -> None:
     if args.build_images and args.runner == "local":
         raise UsageError("--build-images needs Docker. Leave out --runner local.")
-    out, prints_rows = Path(args.out), is_stdout(args.out)
-    if prints_rows and args.format != "swebench":
+    if to_stdout and args.format != "swebench":
         raise UsageError(f"--format {args.format} can't go to stdout. Give --out a folder.")
-    if prints_rows and args.json:
+    if to_stdout and args.json:
         raise UsageError(
             "the rows and --json can't share stdout. Give --out a file, or leave out --json."
         )
-    folders, writer = find_tasks(args.tasks), _FORMATS[args.format]
-    if not prints_rows:
-        writer.check(out)
+
+
+def _export(
+    args: argparse.Namespace, *, to_stdout: bool
+) -> tuple[list[ExportedTask], list[LeftOut]]:
+    """Choose the tasks, write their files and build their images, as the options ask."""
+    folders = find_tasks(args.tasks)
+    writer = _FORMATS[args.format]
+    target = Path(args.out)
+    if not to_stdout:
+        writer.check(target)
     runner: RunnerName = "docker" if args.build_images else args.runner
     with ProgressDisplay(len(folders)) as progress, Session(runner, args.jobs, progress) as session:
-        handouts, left_out = select(folders, session)
+        exported_tasks, left_out = select_exportable(folders, session)
         for task in left_out:
             progress.finish(task.id, "left out")
-        if handouts and not prints_rows:
-            writer.check(out)  # again, as verifying can take hours
-            writer.write(handouts, out)
+        if exported_tasks and not to_stdout:
+            writer.check(target)  # again, as verifying can take hours
+            writer.write(exported_tasks, target)
         if args.build_images:
-            build_images(handouts, session, lambda task: progress.finish(task, "ok"))
+            build_images(exported_tasks, session, lambda task: progress.finish(task, "ok"))
+    return exported_tasks, left_out
 
-    if prints_rows:
-        print(swebench.lines(handouts), end="", flush=True)
-    screen = console(stderr=args.json or prints_rows)
-    for task in left_out:
-        screen.print(one_line(f"Left out {task.id}: {task.reason}"), soft_wrap=True)
-    if handouts:
-        hint = "" if args.build_images else " --build-images builds the images that it names."
-        summary = (
-            f"Wrote {count(len(handouts), 'task')} to {'stdout' if prints_rows else out}.{hint}"
-        )
-        screen.print(one_line(summary), soft_wrap=True)
-    else:
-        screen.print("No task can be exported, so nothing was written.")
-    if args.json:
-        print_json(
-            tasks=[{"id": handout.id, "image": task_tag(handout)} for handout in handouts],
-            left_out=[{"id": task.id, "reason": task.reason} for task in left_out],
-        )
-    return max([0 if handouts else TaskError.exit_status, *(t.exit_status for t in left_out)])
+
+def _summary(args: argparse.Namespace, written: int, *, to_stdout: bool) -> str:
+    if not written:
+        return "No task can be exported, so nothing was written."
+    place = "stdout" if to_stdout else Path(args.out)
+    summary = f"Wrote {count(written, 'task')} to {place}."
+    if not args.build_images:
+        summary += " --build-images builds the images that it names."
+    return summary

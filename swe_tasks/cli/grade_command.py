@@ -1,20 +1,20 @@
 """`swe-tasks grade`."""
 
 import argparse
-from contextlib import nullcontext
+from contextlib import closing
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
-from ..pipeline.grading import Grading, gold_predictions, grade_predictions
-from ..pipeline.predictions import read_predictions
-from ..pipeline.session import Session
-from ..pipeline.spread import Cluster
-from ..task.discover import find_tasks
-from ..text import count, one_line
-from ..verdict.grades import Grade
-from ..verdict.scores import Rate, Score
+from swe_tasks.pipeline.grade.many import GradeSummary, gold_predictions, grade_predictions
+from swe_tasks.pipeline.grade.predictions import read_predictions
+from swe_tasks.pipeline.scheduling.dispatch import open_executor
+from swe_tasks.task.discover import find_tasks
+from swe_tasks.text import count, first_few, one_line
+from swe_tasks.verdict.grades import Grade, Problem
+from swe_tasks.verdict.scores import Rate, Score
+
 from .arguments import add_json, add_runner, add_scheduler
 from .terminal import ProgressDisplay, console, print_json, status, table
 
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("predictions", metavar="PREDICTIONS", help="a file in one of SWE-bench's forms, or `gold`")
     add("--tasks", metavar="DIR", help="the task set (default: ./tasks, or else the bundled tasks)")
-    add_runner(parser, "docker", "local")
+    add_runner(parser, default="docker")
     add(
         "--no-cache", action="store_true", help="rerun the tests of patches that were graded before"
     )
@@ -33,24 +33,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     folders = find_tasks([args.tasks] if args.tasks else [])
-    predictions, unread = (
-        (gold_predictions(folders), [])
-        if args.predictions == "gold"
-        else read_predictions(Path(args.predictions))
-    )
+    unread: list[Problem] = []
+    if args.predictions == "gold":
+        predictions = gold_predictions(folders)
+    else:
+        predictions, unread = read_predictions(Path(args.predictions))
     with (
         ProgressDisplay(len(predictions)) as progress,
-        Session(args.runner, args.jobs, progress)
-        if args.scheduler is None
-        else nullcontext(Cluster(args.scheduler, args.runner, args.jobs)) as place,
+        closing(open_executor(args.scheduler, args.runner, args.jobs, progress)) as executor,
     ):
 
         def announce(grade: Grade, total: int) -> None:
             progress.total = total
-            progress.finish(grade.id, grade.status, f" ({grade.model}{', cached' * grade.cached})")
+            cached = ", cached" if grade.cached else ""
+            progress.finish(grade.id, grade.status, f" ({grade.model}{cached})")
 
         grading = grade_predictions(
-            predictions, folders, place, use_cache=not args.no_cache, on_grade=announce
+            predictions, folders, executor, use_cache=not args.no_cache, on_grade=announce
         )
     grading.problems[:0] = unread
     _print(grading, console(stderr=args.json))
@@ -59,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     return grading.exit_status
 
 
-def _print(grading: Grading, out: Console) -> None:
+def _print(grading: GradeSummary, out: Console) -> None:
     for grade in grading.results:
         if grade.status != "resolved":
             who = one_line(f"{grade.id} ({grade.model}, attempt {grade.attempt}): ")
@@ -68,14 +67,11 @@ def _print(grading: Grading, out: Console) -> None:
                 out.print(one_line(f"  {note.code}: {note.message}"), soft_wrap=True)
     for problem in grading.problems:
         out.print(one_line(f"{problem.code}: {problem.message}"), soft_wrap=True)
-    rows = [
-        _row(name, part, rate)
-        for score in grading.scores
-        for name, part, rate in [
-            (score.model, "all", score),
-            *(("", fidelity, rate) for fidelity, rate in score.by_fidelity.items()),
-        ]
-    ]
+    rows = []
+    for score in grading.scores:
+        rows.append(_row(score.model, "all", score))
+        for fidelity, rate in score.by_fidelity.items():
+            rows.append(_row("", fidelity, rate))
     out.print()
     out.print(table(["Model", "Tasks", "Resolved", "Rate", "95% interval"], rows))
     for score in grading.scores:
@@ -89,15 +85,21 @@ def _row(model: str, part: str, rate: Rate) -> list[str]:
 
 
 def _remarks(score: Score) -> list[str]:
-    def listed(ids: list[str]) -> str:
-        return ", ".join(ids[:5] + [f"and {len(ids) - 5} more"] * (len(ids) > 5))
-
+    """Return what a reader must know beside a model's rate."""
+    remarks = []
+    if score.pass_at:
+        remarks.append(", ".join(f"pass@{k} {rate:.1%}" for k, rate in score.pass_at.items()))
+    if score.missing:
+        remarks.append(f"missing predictions, counted as misses: {_some_ids(score.missing)}")
     errors = score.statuses.get("error", 0)
-    remarks = {
-        ", ".join(f"pass@{k} {rate:.1%}" for k, rate in score.pass_at.items()): score.pass_at,
-        f"missing predictions, counted as misses: {listed(score.missing)}": score.missing,
-        f"{count(errors, 'error')} of ours, not counted. Run again to grade them.": errors,
-        f"tasks left out of the rate for those errors: {listed(score.errored)}": score.errored,
-        f"misses that changed files not run here: {score.not_exercised}": score.not_exercised,
-    }
-    return [remark for remark, applies in remarks.items() if applies]
+    if errors:
+        remarks.append(f"{count(errors, 'error')} of ours, not counted. Run again to grade them.")
+    if score.errored:
+        remarks.append(f"tasks left out of the rate for those errors: {_some_ids(score.errored)}")
+    if score.not_exercised:
+        remarks.append(f"misses that changed files not run here: {score.not_exercised}")
+    return remarks
+
+
+def _some_ids(ids: list[str]) -> str:
+    return first_few(ids, 5)

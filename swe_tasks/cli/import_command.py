@@ -1,18 +1,19 @@
 """`swe-tasks import`."""
 
 import argparse
-import contextlib
 from collections import Counter
 from pathlib import Path
 
+from rich.console import Console
 from rich.text import Text
 
-from ..authoring.history import open_history
-from ..authoring.import_source import Clone
-from ..authoring.importing import find_folders, import_folder
-from ..errors import MachineError, UsageError
-from ..pipeline.session import Session
-from ..text import count, one_line
+from swe_tasks.authoring.community.clone import Clone
+from swe_tasks.authoring.community.importer import Imported, find_folders, import_folder
+from swe_tasks.authoring.git.history import open_history
+from swe_tasks.errors import MachineError, UsageError
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.text import count, one_line
+
 from .arguments import add_json
 from .terminal import ProgressDisplay, console, print_json, status
 
@@ -37,18 +38,35 @@ def run(args: argparse.Namespace) -> int:
     if args.stand_in and not args.repo:
         raise UsageError("--stand-in names a commit of a clone. Give the clone with --repo.")
     folders = find_folders(args.folders)
+    if args.repo:
+        with open_history(args.repo) as history:
+            results = _import(folders, Clone(history, args.stand_in), args)
+    else:
+        results = _import(folders, None, args)
+    _print_results(results, console(stderr=args.json))
+    if args.json:
+        print_json(tasks=[result.model_dump() for result in results])
+    statuses = {result.status for result in results}
+    if "error" in statuses:
+        return MachineError.exit_status
+    if "refused" in statuses:
+        return UsageError.exit_status
+    return 0
+
+
+def _import(folders: list[Path], clone: Clone | None, args: argparse.Namespace) -> list[Imported]:
     results = []
-    with (
-        open_history(args.repo) if args.repo else contextlib.nullcontext() as history,
-        ProgressDisplay(len(folders)) as progress,
-        Session("local", 1, progress) as session,
-    ):
-        clone = Clone(history, args.stand_in) if history else None
+    # No test is run. The session only fetches wheels.
+    with ProgressDisplay(len(folders)) as progress, Session("local", 1, progress) as session:
         args.into.mkdir(parents=True, exist_ok=True)
         for folder in folders:
-            results.append(import_folder(folder, args.into, clone, session, recounts=args.recount))
-            progress.finish(results[-1].id, results[-1].status)
-    out = console(stderr=args.json)
+            result = import_folder(folder, args.into, clone, session, recounts=args.recount)
+            progress.finish(result.id, result.status)
+            results.append(result)
+    return results
+
+
+def _print_results(results: list[Imported], out: Console) -> None:
     for result in results:
         out.print(Text.assemble(one_line(result.id), ": ", status(result.status)), soft_wrap=True)
         for note in result.notes:
@@ -56,8 +74,3 @@ def run(args: argparse.Namespace) -> int:
     statuses = Counter(result.status for result in results)
     tally = ", ".join(f"{number} {word}" for word, number in statuses.most_common())
     out.print(f"\n{count(len(results), 'folder')}: {tally}")
-    if args.json:
-        print_json(tasks=[result.model_dump() for result in results])
-    if statuses["error"]:
-        return MachineError.exit_status
-    return UsageError.exit_status if statuses["refused"] else 0

@@ -3,9 +3,10 @@
 import argparse
 from typing import TypedDict
 
-from ..errors import TaskError
-from ..task.discover import find_tasks
-from ..task.folder import Task
+from swe_tasks.errors import TaskError
+from swe_tasks.task.discover import find_tasks
+from swe_tasks.task.folder import Task
+
 from .arguments import add_json, add_tasks
 from .terminal import console, print_json, status, table
 
@@ -28,16 +29,34 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(tasks=rows)
     else:
-        cells = ((r["id"], status(r["recorded"]), r["build"], r["wheel"], r["title"]) for r in rows)
+        cells = [_cells(row) for row in rows]
         console().print(table(["Task", "Recorded", "Build", "Wheel", "Title"], cells))
     return 0
 
 
 def _describe(task: Task) -> _Row:
     try:
-        manifest, current = task.manifest, task.current_evidence
+        manifest = task.manifest
+        recorded = _recorded_verdict(task)
     except TaskError as error:
         return _Row(id=task.id, recorded="unreadable", build="", wheel="", title=str(error))
-    recorded = current.verdict if current else "stale" if task.evidence else "none"
-    build, wheel = manifest.runtime.build, manifest.wheel or ""
-    return _Row(id=task.id, recorded=recorded, build=build, wheel=wheel, title=manifest.title)
+    return _Row(
+        id=task.id,
+        recorded=recorded,
+        build=manifest.runtime.build,
+        wheel=manifest.wheel or "",
+        title=manifest.title,
+    )
+
+
+def _recorded_verdict(task: Task) -> str:
+    current = task.current_evidence
+    if current:
+        return current.verdict
+    if task.evidence:
+        return "stale"
+    return "none"
+
+
+def _cells(row: _Row) -> list[object]:
+    return [row["id"], status(row["recorded"]), row["build"], row["wheel"], row["title"]]

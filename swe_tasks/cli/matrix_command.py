@@ -3,11 +3,19 @@
 import argparse
 import os
 
-from ..harness.store import content_name
-from ..pipeline.shards import MAX_SHARDS, Load, divide, total, weigh, worthwhile_shards
-from ..text import count, json_text
+from swe_tasks.harness.contract.hashing import content_hash
+from swe_tasks.pipeline.scheduling.shards import (
+    MAX_SHARDS,
+    TaskCost,
+    assign_shards,
+    estimate_costs,
+    total,
+    worthwhile_shards,
+)
+from swe_tasks.text import count, json_text
+
 from .arguments import add_tasks, positive
-from .selection import add_changed_since, select
+from .task_filters import add_changed_since, select
 from .terminal import console
 
 
@@ -23,19 +31,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    loads = weigh(select(args))
-    number = min(args.shards or worthwhile_shards(loads), len(loads), MAX_SHARDS)
-    jobs = [_job(f"{i}/{number}", shard) for i, shard in enumerate(divide(loads, number), 1)]
-    console(stderr=True).print(f"{count(len(loads), 'task')} in {count(number, 'shard')}.")
+    costs = estimate_costs(select(args))
+    number = min(args.shards or worthwhile_shards(costs), len(costs), MAX_SHARDS)
+    shards = assign_shards(costs, number)
+    jobs = [_job(f"{index}/{number}", shard) for index, shard in enumerate(shards, 1)]
+    console(stderr=True).print(f"{count(len(costs), 'task')} in {count(number, 'shard')}.")
     # One line, for $GITHUB_OUTPUT. Actions would take any other key for an axis of the matrix.
     print(json_text({"include": jobs}, indent=None))
     return 0
 
 
-def _job(shard: str, loads: list[Load]) -> dict[str, object]:
+def _job(shard: str, costs: list[TaskCost]) -> dict[str, object]:
+    """One job of the matrix. `runtimes` is for the key of the workflow's cache."""
     return {
         "shard": shard,
-        "tasks": [os.path.relpath(load.folder) for load in loads],
-        "runtimes": content_name("", sorted({load.runtime for load in loads}))[:12],
-        "seconds": round(total(loads)),
+        "tasks": [os.path.relpath(cost.folder) for cost in costs],
+        "runtimes": content_hash("", sorted({cost.runtime for cost in costs}))[:12],
+        "seconds": round(total(costs)),
     }

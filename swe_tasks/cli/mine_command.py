@@ -8,11 +8,12 @@ from pathlib import Path
 
 from rich.console import Console
 
-from ..authoring.history import open_history
-from ..authoring.mine import Filters, Mined, mine, select
-from ..errors import UsageError
-from ..pipeline.session import Session
-from ..text import count, one_line
+from swe_tasks.authoring.commits.mine import Filters, Mined, mine, select
+from swe_tasks.authoring.git.history import History, open_history
+from swe_tasks.errors import MachineError, UsageError
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.text import count, one_line
+
 from .arguments import add_json, add_runner, positive
 from .terminal import ProgressDisplay, console, print_json, table
 
@@ -34,44 +35,65 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.since > args.until:
         raise UsageError(f"--since {args.since} is after --until {args.until}. Swap them.")
-    filters = Filters(args.rev, args.grep, args.path, args.since, args.until)
-    found: dict[str, Mined] = {}
+    filters = Filters(
+        revision=args.rev, message=args.grep, paths=args.path, since=args.since, until=args.until
+    )
     with open_history(args.repo) as history:
-        commits = select(history, filters)
-        with (
-            ProgressDisplay(len(commits)) as progress,
-            Session(args.runner, args.jobs, progress) as session,
-        ):
-            for mined in mine(history, commits, args.into, session, args.limit):
-                found[mined.commit] = mined
-                remarks = [*_codes(mined), *["from an earlier run"] * mined.resumed]
-                remark = f" ({', '.join(remarks)})" if remarks else ""
-                progress.finish(mined.id or mined.commit[:12], mined.status, remark)
-    results = [found[commit] for commit in commits if commit in found]
-    _print(results, args.into, console(stderr=args.json))
+        results = _mine(history, select(history, filters), args)
+    out = console(stderr=args.json)
+    _print_commits(results, out)
+    _print_summary(results, args.into, out)
     if args.json:
         print_json(commits=[mined.model_dump(mode="json") for mined in results])
-    return 3 if any(mined.status == "error" for mined in results) else 0
+    if any(mined.status == "error" for mined in results):
+        return MachineError.exit_status
+    return 0
 
 
-def _print(results: list[Mined], into: Path, out: Console) -> None:
+def _mine(history: History, commits: list[str], args: argparse.Namespace) -> list[Mined]:
+    """Mine with a display of the progress. The results are in the order of `commits`."""
+    by_commit = {}
+    with (
+        ProgressDisplay(len(commits)) as progress,
+        Session(args.runner, args.jobs, progress) as session,
+    ):
+        for mined in mine(history, commits, args.into, session, args.limit):
+            by_commit[mined.commit] = mined
+            progress.finish(mined.id or mined.commit[:12], mined.status, _remark(mined))
+    return [by_commit[commit] for commit in commits if commit in by_commit]
+
+
+def _remark(mined: Mined) -> str:
+    """What follows a commit's status in the progress display."""
+    remarks = _reason_codes(mined)
+    if mined.resumed:
+        remarks.append("from an earlier run")
+    if not remarks:
+        return ""
+    return f" ({', '.join(remarks)})"
+
+
+def _print_commits(results: list[Mined], out: Console) -> None:
     for mined in results:
-        outcome = f"kept as {mined.id}" if mined.status == "kept" else ", ".join(_codes(mined))
-        out.print(one_line(f"{mined.commit[:12]} {outcome}: {mined.title}"), soft_wrap=True)
-        if mined.id and mined.reasons:  # of the others, the code says it all
+        fate = f"kept as {mined.id}" if mined.status == "kept" else ", ".join(_reason_codes(mined))
+        out.print(one_line(f"{mined.commit[:12]} {fate}: {mined.title}"), soft_wrap=True)
+        if mined.id and mined.reasons:  # without an id, the code says it all
             out.print(f"  {one_line(mined.reasons[0].message)}", soft_wrap=True)
-    tally = Counter(mined.reasons[0].code for mined in results if mined.reasons)
-    kept = len(results) - tally.total()
-    out.print()
+
+
+def _print_summary(results: list[Mined], into: Path, out: Console) -> None:
+    not_kept = Counter(mined.reasons[0].code for mined in results if mined.reasons)
+    kept = len(results) - not_kept.total()
     summary = f"{count(kept, 'valid task')} in {into}, from {count(len(results), 'commit')}"
+    out.print()
     out.print(one_line(summary), soft_wrap=True)
-    if tally:
-        out.print(table(["Not kept", "Commits"], tally.most_common()))
+    if not_kept:
+        out.print(table(["Not kept", "Commits"], not_kept.most_common()))
     if not results:
         out.print("No commit passes the filters.")
 
 
-def _codes(mined: Mined) -> list[str]:
+def _reason_codes(mined: Mined) -> list[str]:
     return list(dict.fromkeys(reason.code for reason in mined.reasons))
 
 
@@ -83,9 +105,12 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 def _day(text: str) -> date:
-    """Only with the year first: 01/02/2025 could be either of two days."""
+    """Parse a day. The year must come first: 01/02/2025 could be either of two days."""
     found = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text.strip())
     try:
-        return date(*map(int, found.groups())) if found else date.fromisoformat(text)
+        if not found:
+            return date.fromisoformat(text)
+        year, month, day = found.groups()
+        return date(int(year), int(month), int(day))
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a day such as 2025-01-31") from None

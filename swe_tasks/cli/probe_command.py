@@ -11,16 +11,17 @@ from typing import get_args
 from packaging.version import InvalidVersion, Version
 from rich.console import Console
 
-from ..authoring.new_task import check_free
-from ..authoring.probe.catalogue import BUNDLED, Call, Probe, read_catalogue, select
-from ..authoring.probe.findings import Finding, Kind, Seen, Survey, survey
-from ..authoring.probe.observe import observe
-from ..authoring.probe.start import start_task, task_folder
-from ..errors import UsageError
-from ..pipeline.session import Session
-from ..runners.choose import usable_cores
-from ..task.folder import INSTRUCTION, SOLUTION
-from ..text import count, one_line
+from swe_tasks.authoring.paddle_probe.catalogue import BUNDLED, Call, Probe, read_catalogue, select
+from swe_tasks.authoring.paddle_probe.faults import Kind, OperatorFault, Seen, Survey, survey
+from swe_tasks.authoring.paddle_probe.new_task import start_task, task_folder
+from swe_tasks.authoring.paddle_probe.run import observe
+from swe_tasks.authoring.writer import check_free
+from swe_tasks.errors import UsageError
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.runners.choose import usable_cores
+from swe_tasks.task.folder import INSTRUCTION, SOLUTION
+from swe_tasks.text import count, one_line
+
 from .arguments import add_json, positive
 from .terminal import ProgressDisplay, console, print_json, table
 
@@ -66,17 +67,21 @@ def run(args: argparse.Namespace) -> int:
 
 def _observe(args: argparse.Namespace, probes: list[Probe]) -> dict[str, Seen]:
     calls = [call for probe in probes for call in (probe.ordinary, *probe.empty)]
-    wheels, jobs = [*filter(None, (args.release, args.later))], args.jobs or usable_cores()
+    wheels = [args.release]
+    if args.later:
+        wheels.append(args.later)
+    jobs = args.jobs or usable_cores()
     seen: dict[str, Seen] = {}
     with ProgressDisplay(len(wheels)) as progress:
         for wheel in wheels:
-            say = partial(progress, wheel)
-            seen[wheel] = observe(wheel, calls, jobs, say, use_cache=not args.no_cache)
+            wheel_progress = partial(progress, wheel)
+            seen[wheel] = observe(wheel, calls, jobs, wheel_progress, use_cache=not args.no_cache)
             progress.finish(wheel, "probed")
     return seen
 
 
 def _find(probes: list[Probe], finding: str) -> tuple[Probe, Call]:
+    """Return the call with this id, and a probe that makes only it and its ordinary twin."""
     for probe in probes:
         for call in probe.empty:
             if call.id.lower() == finding.strip().lower():
@@ -92,7 +97,8 @@ def _start(args: argparse.Namespace, probe: Probe, call: Call) -> int:
     check_free(folder)
     seen = _observe(args, [probe])
     result = survey([probe], seen)
-    for skip in result.skipped:
+    if result.skipped:
+        skip = result.skipped[0]
         raise UsageError(
             f"{call.code} is wrong on {skip.wheel} even with ordinary input. Correct the "
             f"catalogue, or name another release. ({skip.message})"
@@ -105,7 +111,10 @@ def _start(args: argparse.Namespace, probe: Probe, call: Call) -> int:
     out = console(stderr=args.json)
     out.print(one_line(f"Started {folder}. Its tests, on the untouched wheels:"), soft_wrap=True)
     tests = outcomes[args.release]
-    rows = ([t.rpartition("::")[2], *(run.get(t) for run in outcomes.values())] for t in tests)
+    rows = []
+    for test in tests:
+        name = test.rpartition("::")[2]
+        rows.append([name, *(on_wheel.get(test) for on_wheel in outcomes.values())])
     out.print(table(["Test", *outcomes], rows))
     if set(tests.values()) == {"passed"}:
         out.print("No test fails. The fault may depend on what memory holds: sharpen the test.")
@@ -117,7 +126,8 @@ def _start(args: argparse.Namespace, probe: Probe, call: Call) -> int:
 
 def _print(result: Survey, out: Console) -> None:
     for finding in result.findings:
-        call, change = finding.call, f" ({finding.change})" if finding.change else ""
+        call = finding.call
+        change = f" ({finding.change})" if finding.change else ""
         out.print(one_line(f"{call.id}{change}: {call.code} with {call.shapes}"), soft_wrap=True)
         for wheel, seen in finding.wheels.items():
             _print_detail(out, f"{wheel.partition('==')[2]} {seen.kind}: {seen.message}")
@@ -126,8 +136,20 @@ def _print(result: Survey, out: Console) -> None:
             one_line(f"Skipped, as wrong on ordinary input: {skip.call.code}"), soft_wrap=True
         )
         _print_detail(out, f"{skip.wheel.partition('==')[2]}: {skip.message}")
-    tally = Counter((w, seen.kind) for f in result.findings for w, seen in f.wheels.items())
-    rows = [[kind, *(tally[w, kind] for w in result.wheels)] for kind in get_args(Kind)[:-1]]
+    _print_totals(result, out)
+
+
+def _print_totals(result: Survey, out: Console) -> None:
+    tally: Counter[tuple[str, Kind]] = Counter()
+    for finding in result.findings:
+        for wheel, seen in finding.wheels.items():
+            tally[wheel, seen.kind] += 1
+    rows = []
+    for kind in get_args(Kind):
+        if kind == "ok":
+            continue
+        counts = [tally[wheel, kind] for wheel in result.wheels]
+        rows.append([kind, *counts])
     out.print()
     out.print(table(["Calls", *result.wheels], rows))
     probed = f"{count(result.calls, 'zero-size call')} of {count(result.operators, 'operator')}"
@@ -151,7 +173,7 @@ def _call_as_json(call: Call) -> dict[str, object]:
     return {"operator": call.operator, "call": call.code, "inputs": inputs}
 
 
-def _as_json(finding: Finding) -> dict[str, object]:
+def _as_json(finding: OperatorFault) -> dict[str, object]:
     wheels = {w: seen.model_dump(include={"kind", "message"}) for w, seen in finding.wheels.items()}
     call = finding.call
     return {"id": call.id, **_call_as_json(call), "change": finding.change, "wheels": wheels}

@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
-from ..errors import MachineError, UsageError
-from ..report.formats import FORMATS
-from ..report.merge import merge
-from ..report.reading import read_results
-from ..text import count, one_line
+from swe_tasks.errors import MachineError, UsageError
+from swe_tasks.report.formats import FORMATS
+from swe_tasks.report.merge import merge
+from swe_tasks.report.result_files import read_results
+from swe_tasks.text import count, one_line
+
 from .terminal import console, is_stdout
 
 
@@ -19,12 +20,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    report, target = merge(read_results(file) for file in args.files), Path(args.out)
+    report = merge(read_results(file) for file in args.files)
+    target = Path(args.out)
     text = FORMATS[args.format](report)
     if is_stdout(args.out):
         print(text, end="")
     else:
-        if args.format != "json" and target.exists() and any(map(target.samefile, args.files)):
+        is_an_input = target.exists() and any(target.samefile(file) for file in args.files)
+        if is_an_input and args.format != "json":
             raise UsageError(f"--out would overwrite the results in {target}. Name another file.")
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(text, encoding="utf-8")

@@ -13,7 +13,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from ..text import json_text, one_line, printable
+from swe_tasks.text import json_text, one_line, printable
 
 _STYLES = {
     **dict.fromkeys(["valid", "resolved", "ok"], "green"),
@@ -22,17 +22,27 @@ _STYLES = {
 _PAUSE = 5.0  # between two lines of a log that differ only in their figures
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Leave a closed pipe to `main`. rich would exit with 1, which blames a task."""
+        self.quiet = True
+        raise BrokenPipeError
+
+
 def console(*, stderr: bool = False) -> Console:
-    """Nothing that is printed is taken for markup, and a log's lines are not folded."""
-    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 200
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    """A console that takes nothing for markup, and doesn't fold the lines of a log."""
+    stream = sys.stderr if stderr else sys.stdout
+    width = None if stream.isatty() else 200
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
 def status(word: str) -> Text:
+    """A verdict or a status, in its colour."""
     return Text(word, style=f"bold {_STYLES.get(word, 'yellow')}")
 
 
 def table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
+    """A table whose cells show users' text as it is."""
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in columns:
         grid.add_column(column, overflow="fold")
@@ -42,9 +52,16 @@ def table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
 
 
 def is_stdout(out: str) -> bool:
-    """Opening stdout by a name, such as /dev/stdout, would empty a file that it appends to."""
+    """Whether the path `out` is stdout, by any name.
+
+    Opening it by a name, such as /dev/stdout, would empty a file that it appends to.
+    """
+    if out == "-":
+        return True
+    if out == os.devnull:
+        return False
     try:
-        return out == "-" or (out != os.devnull and os.path.samestat(os.stat(out), os.fstat(1)))
+        return os.path.samestat(os.stat(out), os.fstat(1))
     except OSError:
         return False
 
@@ -58,9 +75,10 @@ class ProgressDisplay:
 
     def __init__(self, total: int) -> None:
         self._console = console(stderr=True)
-        self.total, self._done = total, 0
+        self.total = total
+        self._done = 0
         self._doing: dict[str, str] = {}
-        self._said: dict[tuple[str, str], float] = {}
+        self._quiet_until: dict[tuple[str, str], float] = {}  # by task and step
         self._lock = threading.Lock()
         self._live = Live(
             console=self._console,
@@ -70,18 +88,21 @@ class ProgressDisplay:
         )
 
     def __call__(self, task: str, text: str) -> None:
+        """Show what a task is doing, or with no task, a remark on the whole run."""
         if not task:
             self._print(Text(printable(text)))
             return
         with self._lock:
             step = task, _step(text)
             self._doing[task] = text
-            if self._console.is_terminal or time.monotonic() < self._said.get(step, 0):
+            is_too_soon = time.monotonic() < self._quiet_until.get(step, 0)
+            if self._console.is_terminal or is_too_soon:
                 return
-            self._said[step] = time.monotonic() + _PAUSE
+            self._quiet_until[step] = time.monotonic() + _PAUSE
         self._print(Text(one_line(f"{task}: {text}"), style="dim"))
 
     def finish(self, task: str, word: str, remark: str = "") -> None:
+        """Print that a task is done, with its verdict or status as `word`."""
         with self._lock:
             self._doing.pop(task, None)
             self._done += 1
@@ -109,4 +130,5 @@ class ProgressDisplay:
 
 
 def _step(text: str) -> str:
+    """A progress text without its figures."""
     return text.partition(":")[0]

@@ -2,19 +2,26 @@
 
 from pathlib import Path
 
-from .. import cache
+from swe_tasks.runners.local import LocalRunner
+
+from .exported_task import ExportedTask, Runtime
 from .folders import write_folder
-from .handout import Handout
-from .repository import git_files
+from .git_objects import git_folder
 
-RUN = ".git/run"
+RUN_SCRIPT = ".git/run"
 
 
-def write_checkout(handout: Handout, folder: Path) -> None:
-    """`.git/run` works in the task's image, and with the local runner on this machine too."""
-    setup, homes = handout.setup, []
-    if setup.session.runner.name == "local":
-        setup.session.runner.prepare(setup.environment, setup.say)
-        homes = [(cache.path("environments", setup.environment.key, "bin/python"), handout.origin)]
-    files = setup.snapshot.files()
-    write_folder(folder, {**files, **git_files(files), RUN: handout.run_script(homes)})
+def write_checkout(exported: ExportedTask, folder: Path) -> None:
+    """Write the snapshot to `folder` as a git repository, with `.git/run`.
+
+    That script works in the task's image. With the local runner it works on this machine too.
+    """
+    prepared = exported.prepared
+    runner = prepared.session.runner
+    runtimes = []
+    if isinstance(runner, LocalRunner):
+        runner.prepare(prepared.environment, prepared.progress)
+        python = runner.python(prepared.environment)
+        runtimes.append(Runtime(str(python), str(exported.origin or "")))
+    files = prepared.snapshot.files()
+    write_folder(folder, {**files, **git_folder(files), RUN_SCRIPT: exported.run_script(runtimes)})

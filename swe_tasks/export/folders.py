@@ -6,47 +6,60 @@ import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from ..errors import UsageError
-from ..harness.edits import UNTOUCHED
-from ..harness.job import File
-from .repository import Tree
+from swe_tasks.errors import UsageError
+from swe_tasks.harness.contract.files import File
+from swe_tasks.harness.contract.paths import CHECKOUT_MTIME
 
-RECORD = ".swe-tasks-export"
+from .git_objects import Tree
+
+HASH_LIST = ".swe-tasks-export"
 
 
 def check_vacant(folder: Path) -> None:
-    if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
+    """Raise unless `folder` is absent or empty."""
+    is_empty = folder.is_dir() and not any(folder.iterdir())
+    if os.path.lexists(folder) and not is_empty:
         raise UsageError(f"{folder} is in the way. Name a new or empty folder, or remove it.")
 
 
-def with_record(files: Tree) -> Tree:
-    """`files`, and their hashes, by which a later export knows what it may replace."""
-    return {**files, RECORD: File.of(b"".join(_line(name, f.data) for name, f in files.items()))}
+def with_hash_list(files: Tree) -> Tree:
+    """`files`, and a list of their hashes, by which a later export knows what it may replace."""
+    lines = [_hash_line(name, file.data) for name, file in files.items()]
+    return {**files, HASH_LIST: File.of(b"".join(lines))}
 
 
 def check_exported(folder: Path, paths: Iterable[Path]) -> None:
-    """Each of `paths` must be absent, or as the record in `folder` has it."""
-    record = (folder / RECORD).read_bytes() if (folder / RECORD).is_file() else b""
-    for path in filter(os.path.lexists, paths):
-        name = path.relative_to(folder).as_posix()
-        if path.is_dir():
-            is_ours = bool(record) if path == folder else os.fsencode(f"  {name}/") in record
-        else:
-            is_ours = name == RECORD or (
-                path.is_file() and _line(name, path.read_bytes()) in record
-            )
-        if path.is_symlink() or not is_ours:
+    """Raise unless each of `paths` is absent, or as the hash list in `folder` has it."""
+    hash_list = b""
+    if (folder / HASH_LIST).is_file():
+        hash_list = (folder / HASH_LIST).read_bytes()
+    for path in paths:
+        if os.path.lexists(path) and not _is_exported(path, folder, hash_list):
             raise in_the_way(path)
 
 
+def _is_exported(path: Path, folder: Path, hash_list: bytes) -> bool:
+    if path.is_symlink():
+        return False
+    name = path.relative_to(folder).as_posix()
+    if path.is_dir():
+        if path == folder:
+            return bool(hash_list)
+        return os.fsencode(f"  {name}/") in hash_list
+    if name == HASH_LIST:
+        return True
+    return path.is_file() and _hash_line(name, path.read_bytes()) in hash_list
+
+
 def in_the_way(path: Path) -> UsageError:
+    """The error for a path that an export must not replace."""
     return UsageError(
         f"{path} is in the way: no export wrote it, or it has changed since. "
         "Name another --out, or move it away."
     )
 
 
-def _line(name: str, data: bytes) -> bytes:
+def _hash_line(name: str, data: bytes) -> bytes:
     return os.fsencode(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
 
 
@@ -56,7 +69,8 @@ def write_folder(folder: Path, files: Tree, replacing: Collection[str] = ()) -> 
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-            new, old = Path(name, "new"), Path(name, "old")
+            new = Path(name, "new")
+            old = Path(name, "old")
             _write(new, files)
             old.mkdir()
             for entry in replacing:
@@ -77,4 +91,4 @@ def _write(folder: Path, files: Tree) -> None:
         else:
             path.write_bytes(file.data)
             path.chmod(file.mode & 0o777)
-        os.utime(path, (UNTOUCHED, UNTOUCHED), follow_symlinks=False)
+        os.utime(path, (CHECKOUT_MTIME, CHECKOUT_MTIME), follow_symlinks=False)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import tomlkit
 
-from ..harness.job import EXECUTABLE, File
-from ..harness.limits import BUILD_SECONDS, COMPILE_SECONDS
-from ..harness.standalone import TESTBED
-from ..task.folder import MANIFEST
-from .folders import check_exported, check_vacant, with_record, write_folder
-from .handout import Handout
+from swe_tasks.harness.contract.files import EXECUTABLE, File
+from swe_tasks.harness.contract.paths import TESTBED
+from swe_tasks.task.folder import MANIFEST
+
+from .exported_task import ExportedTask
+from .folders import check_exported, check_vacant, with_hash_list, write_folder
 from .images import task_tag
 from .scripts import render
 
@@ -18,53 +18,58 @@ _AGENT_SECONDS = 3600.0
 
 
 def check(out: Path) -> None:
-    """An earlier export may be replaced, but nothing else is touched."""
+    """Raise unless `out` is vacant, or holds only what an earlier export wrote."""
     if not out.is_dir():
         check_vacant(out)
     for folder in _entries(out):
         check_exported(folder, [folder, *folder.rglob("*")])
 
 
-def write(handouts: Sequence[Handout], out: Path) -> None:
-    files = {f"{h.id}/{p}": file for h in handouts for p, file in with_record(_files(h)).items()}
+def write(exported_tasks: Sequence[ExportedTask], out: Path) -> None:
+    """Replace the task folders in `out` with one for each of `exported_tasks`."""
+    files = {}
+    for exported in exported_tasks:
+        for path, file in with_hash_list(_files(exported)).items():
+            files[f"{exported.id}/{path}"] = file
     write_folder(out, files, replacing=[folder.name for folder in _entries(out)])
 
 
 def _entries(out: Path) -> list[Path]:
-    """Hidden ones, such as `.git`, stay where they are."""
+    """What an export replaces in `out`. Hidden entries, such as `.git`, stay where they are."""
     return sorted(out.glob("[!.]*"))
 
 
-def _files(handout: Handout) -> dict[str, File]:
+def _files(exported: ExportedTask) -> dict[str, File]:
     return {
-        "instruction.md": File.of(handout.instruction),
-        MANIFEST: File.of(tomlkit.dumps(_configuration(handout))),
-        "environment/Dockerfile": File.of(render("Dockerfile", tag=task_tag(handout))),
-        "solution/code.patch": File.of(handout.patch),
+        "instruction.md": File.of(exported.instruction),
+        MANIFEST: File.of(tomlkit.dumps(_configuration(exported))),
+        "environment/Dockerfile": File.of(render("Dockerfile", tag=task_tag(exported))),
+        "solution/code.patch": File.of(exported.patch),
         "solution/solve.sh": File.of(render("solve.sh"), EXECUTABLE),
-        "tests/evaluate.py": File.of(handout.evaluation),
+        "tests/evaluate.py": File.of(exported.evaluation),
         "tests/test.sh": File.of(render("test.sh"), EXECUTABLE),
     }
 
 
-def _configuration(handout: Handout) -> dict[str, object]:
-    manifest, conclusion = handout.manifest, handout.conclusion
-    building = {"command": BUILD_SECONDS, "graft": 2 * COMPILE_SECONDS}.get(conclusion.build, 0)
+def _configuration(exported: ExportedTask) -> dict[str, object]:
+    """Harbor's own task.toml."""
+    manifest = exported.manifest
+    summary = exported.summary
+    building = manifest.traits.budget_seconds
     # Long enough for every test to hang, so that a hang scores 0 and is not an error.
-    testing = (len(conclusion.required) + 2) * manifest.tests.timeout
+    testing = (len(summary.required) + 2) * manifest.tests.timeout
+    environment: dict[str, object] = {"docker_image": task_tag(exported), "workdir": TESTBED}
+    if manifest.device == "cuda":
+        environment["gpus"] = 1
     return {
         "schema_version": "1.4",
         "metadata": {
             "repo": manifest.repo,
             "title": manifest.title,
-            "build": conclusion.build,
-            "fidelity": conclusion.fidelity,
+            "build": summary.build,
+            "fidelity": summary.fidelity,
         },
         "agent": {"timeout_sec": _AGENT_SECONDS, "user": "agent"},
         "verifier": {"timeout_sec": 60.0 + building + testing, "user": "root"},
-        "environment": {
-            "docker_image": task_tag(handout),
-            "workdir": TESTBED,
-            **({"gpus": 1} if manifest.device == "cuda" else {}),
-        },
+        "environment": environment,
     }

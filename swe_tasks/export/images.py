@@ -1,110 +1,146 @@
 """The images that exports name: a heavy one for each origin and runtime, and a thin one on top.
 
-A tag is a hash of what goes in, so it is the same on every machine and is never stale.
+A tag is a hash of all that goes in but the base image, so it is the same on every machine.
 """
 
+import logging
 import tarfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from importlib import resources
 from pathlib import Path
 
-from .. import cache
-from ..harness.graft import toolchain
-from ..harness.job import File, GraftRecipe
-from ..harness.standalone import ORIGIN
-from ..harness.store import content_name
-from ..pipeline.session import Session
-from ..runners.docker import DockerRunner
-from ..runners.docker.engine import talking_to_engine
-from ..runners.docker.images import render_dockerfile
-from ..task.snapshot import Snapshot
-from .checkout import RUN
-from .handout import Handout
-from .layers import AGENT, add_checkout, add_file, stack, take_from_script
-from .repository import Listing, git_files, listing, pack
+from swe_tasks import cache
+from swe_tasks.harness.contract.files import File
+from swe_tasks.harness.contract.hashing import content_hash
+from swe_tasks.harness.contract.job import GraftConfig
+from swe_tasks.harness.contract.paths import ORIGIN
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.runners.docker import DockerRunner
+from swe_tasks.runners.docker.engine import talking_to_engine
+from swe_tasks.runners.docker.images import render_dockerfile
+from swe_tasks.task.snapshot import Snapshot
+
+from .checkout import RUN_SCRIPT
+from .exported_task import ExportedTask
+from .git_objects import Listing, git_folder, listing, pack
+from .layers import AGENT_UID, add_checkout, add_file, add_layer, run_script_in_image
 from .scripts import program, render
+
+logger = logging.getLogger(__name__)
 
 TASK_IMAGE = "swe-tasks-task"
 _ADDED = "/added.tar"
+# The code that precompiles an image's headers, and so is part of its tag.
+_TOOLCHAIN = resources.files("swe_tasks") / "harness/builds/graft/toolchain.py"
 
 
-def origin_tag(handout: Handout) -> str:
-    setup, origin = handout.setup, handout.manifest.snapshot
-    graft = _graft(handout)
+def origin_tag(exported: ExportedTask) -> str:
+    """The tag of the heavy image: the runtime, the origin's files and precompiled headers."""
+    origin = exported.manifest.snapshot
+    graft = _graft(exported)
+    header_inputs = [asdict(graft), _TOOLCHAIN.read_text()] if graft else None
     inputs = [
         render_dockerfile("runtime", base=""),
-        _furnishing(""),
-        setup.pins.model_dump(),
+        _provision_script(""),
+        exported.prepared.environments.pins(exported.manifest.requirements).model_dump(),
         # How a wheel's files are laid out may depend on the task.
-        [origin.commit or origin.wheel, sorted(Snapshot(handout.origin, {}).paths)],
-        graft and [asdict(graft), Path(toolchain.__file__).read_text()],
+        [origin.commit or origin.wheel, sorted(Snapshot(exported.origin, {}).paths)],
+        header_inputs,
     ]
-    return f"swe-tasks-origin:{content_name('', inputs)}"
+    return f"swe-tasks-origin:{content_hash('', inputs)}"
 
 
-def task_tag(handout: Handout) -> str:
-    """Tasks that show a model the same files share one."""
-    inputs = origin_tag(handout), handout.run_script(), render("diff")
-    return f"{TASK_IMAGE}:{content_name('', *inputs)}"
+def task_tag(exported: ExportedTask) -> str:
+    """The tag of the task's own image. Tasks that show a model the same files share one."""
+    inputs = origin_tag(exported), exported.run_script(), render("diff")
+    return f"{TASK_IMAGE}:{content_hash('', *inputs)}"
 
 
 def build_images(
-    handouts: Iterable[Handout], session: Session, done: Callable[[str], None]
+    exported_tasks: Iterable[ExportedTask], session: Session, done: Callable[[str], None]
 ) -> None:
     """Build what is missing. `done` gets each task's id when its image is there."""
-    groups = defaultdict[str, list[Handout]](list)
-    for handout in handouts:
-        groups[origin_tag(handout)].append(handout)
-    list(session.each(lambda group: _build_group(group, done), groups.values()))
+    groups = defaultdict[str, list[ExportedTask]](list)
+    for exported in exported_tasks:
+        groups[origin_tag(exported)].append(exported)
+    list(session.map_unordered(lambda group: _build_group(group, done), groups.values()))
 
 
-def _build_group(handouts: list[Handout], done: Callable[[str], None]) -> None:
-    first, tag = handouts[0], origin_tag(handouts[0])
-    runner = first.setup.session.runner
-    assert isinstance(runner, DockerRunner)
-    with cache.lock(tag), cache.scratch() as folder, talking_to_engine():
-        below: Listing | None = None
-        for handout in handouts:
-            if not runner.images.id_of(task_tag(handout)):
-                if below is None:
-                    below = _build_origin(first, runner, folder)
-                handout.setup.say("building the task's image")
-                base = {path: file for path, file in handout.setup.task.base.items() if file}
-                files = {**base, **git_files(base, below, folder), RUN: handout.run_script()}
-                with tarfile.open(folder / "task.tar", "w") as layer:
-                    add_checkout(layer, files)
-                stack(runner, task_tag(handout), tag, folder / "task.tar")
-            done(handout.id)
+def _build_group(exported_tasks: list[ExportedTask], done: Callable[[str], None]) -> None:
+    """Build the missing images of tasks that share an origin's image."""
+    first = exported_tasks[0]
+    parent = origin_tag(first)
+    runner = first.prepared.session.runner
+    assert isinstance(runner, DockerRunner)  # --build-images chooses it
+    with cache.lock(parent), cache.scratch() as folder, talking_to_engine():
+        origin_files: Listing | None = None
+        for exported in exported_tasks:
+            tag = task_tag(exported)
+            if runner.images.id_of(tag):
+                logger.info("%s: the image %s is there already", exported.id, tag)
+            else:
+                if origin_files is None:
+                    origin_files = _build_origin(first, runner, folder)
+                exported.prepared.progress("building the task's image")
+                logger.info("%s: building the image %s", exported.id, tag)
+                add_layer(runner, tag, parent, _task_layer(exported, origin_files, folder))
+            done(exported.id)
 
 
-def _build_origin(handout: Handout, runner: DockerRunner, folder: Path) -> Listing:
-    """Also leave the origin's git objects in `folder`, for its tasks' commits to refer to."""
-    setup, tag = handout.setup, origin_tag(handout)
-    files = Snapshot(handout.origin, {}).files()
+def _task_layer(exported: ExportedTask, origin_files: Listing, folder: Path) -> Path:
+    """Write the archive of what a task adds to its origin: base/, its commit and `.git/run`."""
+    base = {path: file for path, file in exported.prepared.task.base.items() if file}
+    files = {**base, **git_folder(base, origin_files, folder), RUN_SCRIPT: exported.run_script()}
+    with tarfile.open(folder / "task.tar", "w") as layer:
+        add_checkout(layer, files)
+    return folder / "task.tar"
+
+
+def _build_origin(exported: ExportedTask, runner: DockerRunner, folder: Path) -> Listing:
+    """Build the origin's image unless it is there, and return the origin's index entries.
+
+    Its git objects are left in `folder`, for its tasks' commits to refer to.
+    """
+    prepared = exported.prepared
+    tag = origin_tag(exported)
+    files = Snapshot(exported.origin, {}).files()
     objects = pack(files, folder)
-    if not runner.images.id_of(tag):
-        runner.prepare(setup.environment, setup.say)
-        setup.say("building the image that the snapshot's tasks share")
-        runtime, order = runner.images.runtime_tag(setup.environment), handout.open_order
-        recipe = replace(order.job.recipe, graft=_graft(handout))
-        script = _furnishing(
-            program("precompile", replace(order, job=replace(order.job, recipe=recipe)))
-        )
-        headers = setup.environment.objects.glob("*.gch")
-        take_from_script(runner, runtime, script, headers, _ADDED, folder / "origin.tar")
-        with tarfile.open(folder / "origin.tar", "a") as layer:
-            add_checkout(layer, {**files, **objects})
-            if handout.origin:
-                add_file(layer, ORIGIN, File.of(handout.origin.read_bytes()))
-        stack(runner, tag, runtime, folder / "origin.tar")
+    if runner.images.id_of(tag):
+        return listing(files)
+
+    runner.prepare(prepared.environment, prepared.progress)
+    prepared.progress("building the image that the snapshot's tasks share")
+    logger.info("%s: building the image %s", exported.id, tag)
+    runtime = runner.images.runtime_tag(prepared.environment)
+    script = _provision_script(_precompile_program(exported))
+    headers = prepared.environment.objects.glob("*.gch")
+    archive = folder / "origin.tar"
+    run_script_in_image(runner, runtime, script, headers, _ADDED, archive)
+    with tarfile.open(archive, "a") as layer:
+        add_checkout(layer, {**files, **objects})
+        if exported.origin:
+            add_file(layer, ORIGIN, File.of(exported.origin.read_bytes()))
+    add_layer(runner, tag, runtime, archive)
     return listing(files)
 
 
-def _graft(handout: Handout) -> GraftRecipe | None:
-    """An overlay's image gets the headers too, so that one serves all the tasks on a wheel."""
-    return handout.setup.recipe.graft if handout.manifest.runs_over_wheel else None
+def _precompile_program(exported: ExportedTask) -> str:
+    bundle = exported.public_bundle
+    project = replace(bundle.job.project, graft=_graft(exported))
+    job = replace(bundle.job, project=project)
+    return program("precompile", replace(bundle, job=job))
 
 
-def _furnishing(precompile: str) -> str:
-    return render("furnish.sh", agent=AGENT, archive=_ADDED, program=precompile)
+def _graft(exported: ExportedTask) -> GraftConfig | None:
+    """The graft whose headers the image precompiles, if any.
+
+    An overlay's image gets them too, so that one image serves all the tasks on a wheel.
+    """
+    return exported.prepared.project.graft if exported.manifest.overlays_wheel else None
+
+
+def _provision_script(precompile: str) -> str:
+    """The script that adds the agent and the precompiled headers to a runtime image."""
+    return render("provision.sh", agent=AGENT_UID, archive=_ADDED, program=precompile)

@@ -10,18 +10,18 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from .. import cache
-from ..errors import MachineError
-from ..harness.edits import UNTOUCHED
-from ..harness.job import File
-from ..harness.standalone import PYTHON, TESTBED
-from ..runners.docker import DockerRunner
-from ..runners.docker.engine import LABEL
-from ..runners.docker.images import render_dockerfile
-from .repository import Tree
+from swe_tasks import cache
+from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.files import File
+from swe_tasks.harness.contract.paths import CHECKOUT_MTIME, PYTHON, TESTBED
+from swe_tasks.runners.docker import DockerRunner
+from swe_tasks.runners.docker.engine import LABEL
+from swe_tasks.runners.docker.images import render_dockerfile
+
+from .git_objects import Tree
 
 # Owns the checkout and nothing else. No host's user has this id, so a mounted folder is not its.
-AGENT = 50_000
+AGENT_UID = 50_000
 # These compare two whole file systems after each step of a build, which takes long with a wheel.
 SLOW_DRIVERS = frozenset({"fuse-overlayfs", "vfs"})
 # Harnesses keep a container alive with a command that ignores SIGTERM, and would wait for it.
@@ -29,31 +29,40 @@ _STOP_SIGNAL = "SIGKILL"
 
 
 def add_file(layer: tarfile.TarFile, path: str, file: File | None, owner: int = 0) -> None:
-    """None stands for a folder."""
-    member, data = tarfile.TarInfo(path.removeprefix("/")), b""
-    member.mtime, member.uid, member.gid = UNTOUCHED, owner, owner
+    """Add a file to an archive, or with None a folder."""
+    member = tarfile.TarInfo(path.removeprefix("/"))
+    member.mtime = CHECKOUT_MTIME
+    member.uid = owner
+    member.gid = owner
+    data = b""
     if file is None:
-        member.type, member.mode = tarfile.DIRTYPE, 0o755
+        member.type = tarfile.DIRTYPE
+        member.mode = 0o755
     elif file.is_link:
-        member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(file.data)
+        member.type = tarfile.SYMTYPE
+        member.linkname = os.fsdecode(file.data)
     else:
         data = file.data
-        member.mode, member.size = file.mode & 0o777, len(data)
+        member.mode = file.mode & 0o777
+        member.size = len(data)
     layer.addfile(member, io.BytesIO(data))
 
 
 def add_checkout(layer: tarfile.TarFile, files: Tree) -> None:
-    folders = {folder for path in files for folder in PurePosixPath(path).parents}
-    for folder in sorted({PurePosixPath(), *folders}):
-        add_file(layer, str(TESTBED / folder), None, AGENT)
+    """Add `files` to an archive as the agent's checkout."""
+    folders = {PurePosixPath()}
+    for path in files:
+        folders.update(PurePosixPath(path).parents)
+    for folder in sorted(folders):
+        add_file(layer, str(TESTBED / folder), None, AGENT_UID)
     for path, file in files.items():
-        add_file(layer, f"{TESTBED}/{path}", file, AGENT)
+        add_file(layer, f"{TESTBED}/{path}", file, AGENT_UID)
 
 
-def take_from_script(
-    runner: DockerRunner, image: str, script: str, files: Iterable[Path], made: str, to: Path
+def run_script_in_image(
+    runner: DockerRunner, image: str, script: str, files: Iterable[Path], product: str, target: Path
 ) -> None:
-    """Run `script` in a container with `files` in its root, and copy out what it has `made`."""
+    """Run `script` in a container with `files` in its root, and copy `product` to `target`."""
     sent = io.BytesIO()
     with tarfile.open(fileobj=sent, mode="w") as archive:
         add_file(archive, "script", File.of(script))
@@ -66,50 +75,53 @@ def take_from_script(
         container.put_archive("/", sent.getvalue())
         container.start()
         if container.wait()["StatusCode"]:
-            said = container.logs(tail=5).decode(errors="replace").strip()
+            last_lines = container.logs(tail=5).decode(errors="replace").strip()
             raise MachineError(
-                f"could not build on the image {image}: {said}\n"
+                f"could not build on the image {image}: {last_lines}\n"
                 "Check the free space, and that the base image has useradd."
             )
-        with to.with_suffix(".wrapped").open("w+b") as wrapped:
-            wrapped.writelines(container.get_archive(made)[0])
+        # The engine wraps the file in an archive of its own.
+        with target.with_suffix(".wrapped").open("w+b") as wrapped:
+            wrapped.writelines(container.get_archive(product)[0])
             wrapped.seek(0)
-            with tarfile.open(fileobj=wrapped) as archive, to.open("wb") as sink:
+            with tarfile.open(fileobj=wrapped) as archive, target.open("wb") as sink:
                 shutil.copyfileobj(archive.extractfile(archive.getmembers()[0]) or wrapped, sink)
     finally:
         container.remove(force=True)
 
 
-def stack(runner: DockerRunner, tag: str, parent: str, layer: Path) -> None:
-    below = runner.client.images.get(parent).attrs
-    env = dict(line.split("=", 1) for line in below["Config"]["Env"] or ())
+def add_layer(runner: DockerRunner, tag: str, parent: str, layer: Path) -> None:
+    """Make the image `tag`, by laying the archive `layer` over the image `parent`."""
+    parent_facts = runner.client.images.get(parent).attrs
+    env = dict(line.split("=", 1) for line in parent_facts["Config"]["Env"] or ())
     folders = [os.path.dirname(PYTHON), *env.get("PATH", os.defpath).split(":")]
     env["PATH"] = ":".join(dict.fromkeys(folders))
     if runner.client.info()["Driver"] in SLOW_DRIVERS:
-        _load(runner, tag, below, layer, env)
+        _load(runner, tag, parent_facts, layer, env)
     else:
-        settings = {"path": env["PATH"], "folder": TESTBED, "signal": _STOP_SIGNAL}
-        dockerfile = render_dockerfile("layer", parent=parent, **settings)
+        dockerfile = render_dockerfile(
+            "layer", parent=parent, path=env["PATH"], folder=TESTBED, signal=_STOP_SIGNAL
+        )
         runner.images.build(tag, {"Dockerfile": dockerfile, "layer.tar": layer}, on_ours=True)
 
 
 def _load(
-    runner: DockerRunner, tag: str, below: dict[str, Any], layer: Path, env: dict[str, str]
+    runner: DockerRunner, tag: str, parent_facts: dict[str, Any], layer: Path, env: dict[str, str]
 ) -> None:
     """Hand the engine a finished image. It reads none of the layers that it already has."""
     with layer.open("rb") as source:
         digest = hashlib.file_digest(source, "sha256").hexdigest()
-    layers = [*below["RootFS"]["Layers"], f"sha256:{digest}"]
+    layers = [*parent_facts["RootFS"]["Layers"], f"sha256:{digest}"]
     settings = {
         "Env": [f"{name}={value}" for name, value in env.items()],
         "WorkingDir": TESTBED,
         "StopSignal": _STOP_SIGNAL,
     }
     image = {
-        "architecture": below["Architecture"],
-        "os": below["Os"],
-        "created": below["Created"],
-        "config": {**below["Config"], **settings},
+        "architecture": parent_facts["Architecture"],
+        "os": parent_facts["Os"],
+        "created": parent_facts["Created"],
+        "config": {**parent_facts["Config"], **settings},
         "rootfs": {"type": "layers", "diff_ids": layers},
     }
     names = [f"{number}.tar" for number in range(len(layers))]

@@ -7,42 +7,56 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import get_type_hints
 
-from ..errors import MachineError
-from ..harness.job import File
-from .folders import RECORD, check_exported, check_vacant, with_record, write_folder
-from .handout import Handout
+from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.files import File
+from swe_tasks.profiles import profile_for_repo
+
+from .exported_task import ExportedTask
+from .folders import HASH_LIST, check_exported, check_vacant, with_hash_list, write_folder
 from .scripts import render
 from .swebench import Row, row
 
-_DATA, _CARD = "test.parquet", "README.md"
+_DATA = "test.parquet"
+_CARD = "README.md"
 
 
 def check(out: Path) -> None:
+    """Raise unless pyarrow is installed, and `out` is vacant or an earlier export."""
     if not find_spec("pyarrow"):
         raise MachineError("Parquet needs pyarrow. Run: pip install pyarrow")
-    if not (out / RECORD).is_file():
+    if not (out / HASH_LIST).is_file():
         check_vacant(out)
     check_exported(out, [out / _DATA, out / _CARD])
 
 
-def write(handouts: Sequence[Handout], out: Path) -> None:
+def write(exported_tasks: Sequence[ExportedTask], out: Path) -> None:
+    """Write the Parquet file and its card to the folder `out`."""
+    files = {_DATA: File.of(_parquet(exported_tasks)), _CARD: File.of(_card(exported_tasks))}
+    write_folder(out, with_hash_list(files))
+
+
+def _parquet(exported_tasks: Sequence[ExportedTask]) -> bytes:
     import pyarrow
     import pyarrow.parquet
 
-    text = pyarrow.string()
-    columns = get_type_hints(Row).items()
-    schema = pyarrow.schema(
-        (n, text if kind is str else pyarrow.list_(text)) for n, kind in columns
-    )
+    column_types = {str: pyarrow.string(), list[str]: pyarrow.list_(pyarrow.string())}
+    columns = [(name, column_types[kind]) for name, kind in get_type_hints(Row).items()]
+    rows = [row(exported) for exported in exported_tasks]
     data = io.BytesIO()
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(list(map(row, handouts)), schema), data)
-    repos = sorted({handout.manifest.repo for handout in handouts})
-    card = render(
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows, pyarrow.schema(columns)), data)
+    return data.getvalue()
+
+
+def _card(exported_tasks: Sequence[ExportedTask]) -> str:
+    repos = sorted({exported.manifest.repo for exported in exported_tasks})
+    licence = None
+    if len(repos) == 1:
+        licence = profile_for_repo(repos[0]).licence
+    return render(
         "card.md",
         data=_DATA,
-        tasks=handouts,
-        fidelities=Counter(handout.conclusion.fidelity for handout in handouts),
+        tasks=exported_tasks,
+        fidelities=Counter(exported.summary.fidelity for exported in exported_tasks),
         repos=repos,
-        is_paddle=repos == ["PaddlePaddle/Paddle"],
+        licence=licence,
     )
-    write_folder(out, with_record({_DATA: File.of(data.getvalue()), _CARD: File.of(card)}))

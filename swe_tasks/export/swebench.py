@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict
 
-from ..errors import UsageError
-from ..harness.job import File
+from swe_tasks.errors import UsageError
+from swe_tasks.harness.contract.files import File
+
+from .exported_task import ExportedTask, name_in_a_log
 from .folders import in_the_way, write_folder
-from .handout import Handout, name_in_a_log
 from .images import TASK_IMAGE, task_tag
 from .scripts import render
 
 
 class Row(TypedDict):
+    """A task in SWE-bench's columns, and two of our own."""
+
     instance_id: str
     repo: str
     base_commit: str
@@ -34,38 +37,43 @@ class Row(TypedDict):
     fidelity: str
 
 
-def row(handout: Handout) -> Row:
-    manifest, conclusion = handout.manifest, handout.conclusion
+def row(exported: ExportedTask) -> Row:
+    """The task's row."""
+    manifest = exported.manifest
+    summary = exported.summary
     commit = manifest.snapshot.commit or manifest.source.base_commit or ""
+    wheel = manifest.wheel or manifest.snapshot.wheel or ""
     return Row(
-        instance_id=handout.id,
+        instance_id=exported.id,
         repo=manifest.repo,
         base_commit=commit,
-        problem_statement=handout.instruction,
-        patch=handout.patch,
-        test_patch=handout.test_patch,
+        problem_statement=exported.instruction,
+        patch=exported.patch,
+        test_patch=exported.test_patch,
         hints_text="",
         created_at="",
-        version=(manifest.wheel or manifest.snapshot.wheel or "").partition("==")[2],
+        version=wheel.partition("==")[2],
         environment_setup_commit=commit,
-        FAIL_TO_PASS=list(map(name_in_a_log, conclusion.fail_to_pass)),
-        PASS_TO_PASS=list(map(name_in_a_log, conclusion.pass_to_pass)),
-        image=task_tag(handout),
-        eval_script=render("eval.sh", program=handout.evaluation),
+        FAIL_TO_PASS=[name_in_a_log(test) for test in summary.fail_to_pass],
+        PASS_TO_PASS=[name_in_a_log(test) for test in summary.pass_to_pass],
+        image=task_tag(exported),
+        eval_script=render("eval.sh", program=exported.evaluation),
         log_parser="parse_log_pytest_v2",
         eval_type="pass_and_fail",
-        build=conclusion.build,
-        fidelity=conclusion.fidelity,
+        build=summary.build,
+        fidelity=summary.fidelity,
     )
 
 
 def check(out: Path) -> None:
+    """Raise unless `out` is new, a stream, or a file of rows that an export wrote."""
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Name a file, such as {out / 'tasks.jsonl'}.")
     if out.is_file() and not _is_stream(out):
         with out.open("rb") as rows:
-            if not all(map(_is_exported, filter(bytes.strip, rows))):
-                raise in_the_way(out)
+            for line in rows:
+                if line.strip() and not _is_exported(line):
+                    raise in_the_way(out)
 
 
 def _is_exported(line: bytes) -> bool:
@@ -76,18 +84,21 @@ def _is_exported(line: bytes) -> bool:
         return False
 
 
-def lines(handouts: Sequence[Handout]) -> str:
-    return "".join(f"{json.dumps(row(handout))}\n" for handout in handouts)
+def lines(exported_tasks: Sequence[ExportedTask]) -> str:
+    """The rows as JSON Lines."""
+    return "".join(f"{json.dumps(row(exported))}\n" for exported in exported_tasks)
 
 
-def write(handouts: Sequence[Handout], out: Path) -> None:
+def write(exported_tasks: Sequence[ExportedTask], out: Path) -> None:
+    """Replace the file `out` with the rows, or append them if it is a stream."""
     if _is_stream(out):
         with out.open("a") as stream:
-            stream.write(lines(handouts))
+            stream.write(lines(exported_tasks))
     else:
-        write_folder(out.resolve().parent, {out.resolve().name: File.of(lines(handouts))})
+        target = out.resolve()
+        write_folder(target.parent, {target.name: File.of(lines(exported_tasks))})
 
 
 def _is_stream(out: Path) -> bool:
-    """A pipe, a device, or a file that the caller has opened: none may be replaced."""
+    """Whether `out` is a pipe, a device or an open descriptor, none of which may be replaced."""
     return out.exists() and (not out.is_file() or str(out.parent) in ("/dev", "/dev/fd"))

@@ -2,11 +2,13 @@
 
 import os
 
-from ..runners.runner import RunnerName
-from ..task.discover import find_tasks
-from ..verdict.models import TaskResult
-from .batch import verify_tasks
-from .verify import Options
+from swe_tasks import settings
+from swe_tasks.runners.names import RunnerName
+from swe_tasks.task.discover import find_tasks
+from swe_tasks.verdict.models import TaskResult
+
+from .verify.many import verify_tasks
+from .verify.one import VerifyOptions
 
 
 def verify(
@@ -21,6 +23,7 @@ def verify(
     A task is a folder, a folder of them, or an id or PR number in the default set. Only a wrong
     call raises `SweTasksError`: a broken task or machine shows in the results.
     """
+    settings.load()
     return verify_tasks(
-        find_tasks(tasks), Options(repeat=repeat, use_cache=use_cache), runner, jobs
+        find_tasks(tasks), VerifyOptions(repeat=repeat, use_cache=use_cache), runner, jobs
     )

@@ -11,16 +11,29 @@ _PROFILES = (PADDLE,)
 
 
 def profile_for(wheel: str | None) -> Profile:
-    """The profile for a release such as `paddlepaddle==3.1.0`. Any other project needs none."""
+    """Return the profile for a release such as `paddlepaddle==3.1.0`, or the default one."""
     name = canonicalize_name((wheel or "").partition("==")[0])
-    return next((profile for profile in _PROFILES if name in profile.distributions), Profile())
+    for profile in _PROFILES:
+        if name in profile.distributions:
+            return profile
+    return Profile()
 
 
 def profile_for_repo(repo: str) -> Profile:
-    return next((p for p in _PROFILES if p.repo.lower() == repo.lower()), Profile())
+    """Return the profile for a repository's `owner/name`, or the default one."""
+    for profile in _PROFILES:
+        if profile.repo.lower() == repo.lower():
+            return profile
+    return Profile()
 
 
-def profile_for_tree(has: Callable[[str], bool]) -> Profile:
-    """The profile whose source folders a repository `has`, whatever its name."""
-    fitting = (p for p in _PROFILES if p.recipe.layout and all(map(has, p.recipe.layout)))
-    return next(fitting, Profile())
+def profile_for_tree(has_folder: Callable[[str], bool]) -> Profile:
+    """Return the profile whose source folders are all in a tree, or the default one.
+
+    This recognises a fork or a copy, whatever its name.
+    """
+    for profile in _PROFILES:
+        folders = profile.project.layout
+        if folders and all(has_folder(folder) for folder in folders):
+            return profile
+    return Profile()

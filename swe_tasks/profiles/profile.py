@@ -3,12 +3,26 @@
 from dataclasses import dataclass, field
 from datetime import date
 
-from ..harness.job import Recipe
+from swe_tasks.harness.contract.job import ProjectConfig
+
+_MATCHES_NOTHING = r"(?!)"
+
+
+@dataclass(frozen=True)
+class Licence:
+    """A project's licence, as a dataset's card gives it."""
+
+    tag: str  # Hugging Face's name for it
+    credit: str
 
 
 @dataclass(frozen=True)
 class Profile:
+    """What the tool knows about one project. The defaults fit a plain Python project."""
+
     repo: str = ""
+    url: str | None = None  # where anyone can fetch its commits, for a clone that has no remote
+    licence: Licence | None = None
     # Each distribution of the project, with the devices that its wheels can drive.
     distributions: dict[str, tuple[str, ...]] = field(default_factory=dict)
     requires: tuple[str, ...] = ()  # what the wheel needs and doesn't declare
@@ -17,7 +31,10 @@ class Profile:
     # The requirement for each module of another project that its tests commonly import.
     test_packages: dict[str, str] = field(default_factory=dict)
     accelerator_sources: str = r"\.(cu|cuh)$"  # matches what no run on a CPU depends on
-    recipe: Recipe = field(default_factory=Recipe)
+    # Matches the inputs of code generators. A compile may fail because they were not built.
+    generator_inputs: str = _MATCHES_NOTHING
+    native_tests: str = _MATCHES_NOTHING  # matches compiled tests, which no wheel holds
+    project: ProjectConfig = field(default_factory=ProjectConfig)
 
     @property
     def implied(self) -> list[str]:
@@ -25,5 +42,6 @@ class Profile:
         return ["pytest>=7", *self.requires]
 
     def drives(self, wheel: str | None, device: str) -> bool:
+        """Tell whether a wheel can use a device. An unknown wheel is taken to use any."""
         devices = self.distributions.get((wheel or "").partition("==")[0].lower())
         return devices is None or device in devices

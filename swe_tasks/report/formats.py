@@ -5,20 +5,21 @@ import hashlib
 from collections.abc import Callable
 from importlib.resources import files
 
-from ..text import json_text, templates
-from ..verdict.matrix import PHASE_NAMES, matrix
+from swe_tasks.text import json_text, templates
+from swe_tasks.verdict.matrix import PHASE_NAMES, matrix
+
 from . import junit, views
-from .reading import Report
+from .result_files import ResultSet
 
 _COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters in a comment
 
 
-def as_json(report: Report) -> str:
+def as_json(report: ResultSet) -> str:
     return json_text(report.model_dump()) + "\n"
 
 
-def as_markdown(report: Report) -> str:
-    """With as many tasks as fit in a pull request, those that need attention first."""
+def as_markdown(report: ResultSet) -> str:
+    """A comment for a pull request, with as many tasks as fit, the urgent ones first."""
     for rows, details in ((500, 50), (300, 20), (100, 10), (50, 3), (10, 0)):
         text = _render("report.md.j2", report, rows=rows, details=details)
         if len(text.encode()) <= _COMMENT_BYTES:
@@ -26,19 +27,20 @@ def as_markdown(report: Report) -> str:
     return text
 
 
-def as_junit(report: Report) -> str:
+def as_junit(report: ResultSet) -> str:
     return _render("junit.xml.j2", report, suites=junit.suites(report), counts=junit.counts)
 
 
-def as_html(report: Report) -> str:
-    """The page's policy lets its own script run and nothing else, and lets it load nothing."""
+def as_html(report: ResultSet) -> str:
+    """One page that needs no other file. Its policy lets only its own script run."""
     folder = files(__package__) / "templates"
-    script, style = ((folder / name).read_text("utf-8") for name in ("report.js", "report.css"))
+    script = (folder / "report.js").read_text("utf-8")
+    style = (folder / "report.css").read_text("utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return _render("report.html.j2", report, script=script, script_hash=script_hash, style=style)
 
 
-def _render(template: str, report: Report, **values: object) -> str:
+def _render(template: str, report: ResultSet, **values: object) -> str:
     return (
         templates("swe_tasks.report")
         .get_template(template)
@@ -55,7 +57,7 @@ def _render(template: str, report: Report, **values: object) -> str:
     )
 
 
-FORMATS: dict[str, Callable[[Report], str]] = {
+FORMATS: dict[str, Callable[[ResultSet], str]] = {
     "markdown": as_markdown,
     "junit": as_junit,
     "html": as_html,

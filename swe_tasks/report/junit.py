@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from ..pipeline.entries import Entry
-from ..task.evidence import Note
-from ..task.folder import EVIDENCE
-from ..verdict.grades import Grade, Problem
-from .reading import Report
+from swe_tasks.pipeline.result_file import ResultRow
+from swe_tasks.task.folder import EVIDENCE
+from swe_tasks.task.notes import Note
+from swe_tasks.verdict.grades import Grade, Problem
+
+from .result_files import ResultSet
 from .views import TestRow, scores, tests_of
 
-State = Literal["", "failure", "error", "skipped"]  # the element in a case; none if it passes
+CaseStatus = Literal["", "failure", "error", "skipped"]  # the element in a case; none if it passes
 
-_STATES: dict[str, State] = {
+_CASE_STATUSES: dict[str, CaseStatus] = {
     "valid": "",
     "resolved": "",
     "needs-hardware": "skipped",
@@ -23,7 +24,7 @@ _STATES: dict[str, State] = {
 
 class Case(NamedTuple):
     name: str
-    state: State
+    status: CaseStatus
     message: str
     text: str = ""
 
@@ -34,52 +35,60 @@ class Suite(NamedTuple):
     seconds: float = 0.0
 
 
-def suites(report: Report) -> list[Suite]:
-    found = [Suite(task.id, _cases(task), task.seconds) for task in report.tasks]
-    for gap in report.missing:
-        cases = [Case(id, "error", f"Shard {gap.shard} is missing.") for id in gap.tasks]
-        found.append(Suite(f"missing shard {gap.shard}", cases))
+def suites(report: ResultSet) -> list[Suite]:
+    """All of a report's suites, in the order in which they are written."""
+    found = [Suite(task.id, _task_cases(task), task.seconds) for task in report.tasks]
+    for missing in report.missing:
+        message = f"Shard {missing.shard} is missing."
+        cases = [Case(task_id, "error", message) for task_id in missing.tasks]
+        found.append(Suite(f"missing shard {missing.shard}", cases))
     if report.problems:
-        found.append(Suite("not graded", [_problem(problem) for problem in report.problems]))
-    models = [score.model for score in scores(report)]
-    return found + [Suite(m, [_grade(g) for g in report.results if g.model == m]) for m in models]
+        found.append(Suite("not graded", [_problem_case(problem) for problem in report.problems]))
+    for score in scores(report):
+        cases = [_grade_case(grade) for grade in report.results if grade.model == score.model]
+        found.append(Suite(score.model, cases))
+    return found
 
 
 def counts(*suites: Suite) -> dict[str, object]:
-    states = Counter(case.state for suite in suites for case in suite.cases)
+    """The attributes of an element that holds `suites`."""
+    statuses: Counter[CaseStatus] = Counter()
+    for suite in suites:
+        statuses.update(case.status for case in suite.cases)
     return {
-        "tests": states.total(),
-        "failures": states["failure"],
-        "errors": states["error"],
-        "skipped": states["skipped"],
+        "tests": statuses.total(),
+        "failures": statuses["failure"],
+        "errors": statuses["error"],
+        "skipped": statuses["skipped"],
         "time": f"{sum(suite.seconds for suite in suites):.2f}",
     }
 
 
-def _cases(task: Entry) -> list[Case]:
-    cases = [_judged("verdict", task.verdict, [*task.reasons, *task.warnings])]
+def _task_cases(task: ResultRow) -> list[Case]:
+    cases = [_case_with_notes("verdict", task.verdict, [*task.reasons, *task.warnings])]
     if task.drift:
         cases.append(Case(EVIDENCE, "failure", "drift", "\n".join(task.drift)))
-    return cases + [_test(row) for row in tests_of(task)]
+    return cases + [_test_case(row) for row in tests_of(task)]
 
 
-def _grade(grade: Grade) -> Case:
+def _grade_case(grade: Grade) -> Case:
     name = grade.id if grade.attempt == 1 else f"{grade.id} (attempt {grade.attempt})"
-    return _judged(name, grade.status, grade.reasons)
+    return _case_with_notes(name, grade.status, grade.reasons)
 
 
-def _problem(problem: Problem) -> Case:
-    state: State = "error" if problem.code == "task-error" else "skipped"
-    return Case(problem.id or f"line {problem.line}", state, problem.code, problem.message)
+def _problem_case(problem: Problem) -> Case:
+    status: CaseStatus = "error" if problem.code == "task-error" else "skipped"
+    return Case(problem.id or f"line {problem.line}", status, problem.code, problem.message)
 
 
-def _judged(name: str, word: str, notes: Iterable[Note]) -> Case:
+def _case_with_notes(name: str, word: str, notes: Iterable[Note]) -> Case:
+    """The case for a verdict or a grade's status, which is `word`."""
     text = "\n".join(f"{note.code}: {note.message}" for note in notes)
-    return Case(name, _STATES.get(word, "failure"), word, text)
+    return Case(name, _CASE_STATUSES.get(word, "failure"), word, text)
 
 
-def _test(row: TestRow) -> Case:
-    """An F2P test passes: failing on the base is its purpose."""
+def _test_case(row: TestRow) -> Case:
+    """The case for one test. An F2P test passes: failing on the base is its purpose."""
     if row.kind in ("F2P", "P2P"):
         return Case(row.id, "", row.kind)
     seen = "; ".join(f"{phase}: {', '.join(outcomes)}" for phase, outcomes in row.outcomes.items())

@@ -3,43 +3,79 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from ..pipeline.entries import Entry
-from ..task.evidence import Note, Verdict
-from ..verdict.grades import Grade, Problem
-from .reading import Gap, Report
+from swe_tasks.pipeline.result_file import ResultRow
+from swe_tasks.task.evidence import Verdict
+from swe_tasks.task.notes import Note
+from swe_tasks.verdict.grades import Grade, Problem
+
+from .result_files import MissingShard, ResultSet
 
 
-def merge(files: Iterable[Report]) -> Report:
-    """A later result replaces an earlier one, but no `error` and no better one hides a finding."""
-    tasks: dict[str, Entry] = {}
-    grades: dict[tuple[str, str, int], Grade] = {}
-    unanswered: dict[str, set[str]] = {}
-    problems: dict[Problem, None] = {}
-    planned: dict[str, set[str]] = {}
+def merge(files: Iterable[ResultSet]) -> ResultSet:
+    """One set that holds the results of all `files`.
+
+    A later result replaces an earlier one, but no `error` and no better result hides a finding.
+    """
+    files = list(files)
+    tasks = _merged_tasks(files)
+    grades = _merged_grades(files)
+    problems: list[Problem] = []
     for file in files:
-        for task in file.tasks:
-            tasks[task.id] = _either_task(tasks.get(task.id, task), task)
-        for grade in file.results:
-            key = grade.id, grade.model, grade.attempt
-            grades[key] = _either_grade(grades.get(key, grade), grade)
-        for model, ids in file.unanswered.items():
-            unanswered.setdefault(model, set()).update(ids)
-        problems |= dict.fromkeys(file.problems)
-        for gap in file.missing:
-            planned.setdefault(gap.shard, set()).update(gap.tasks)
-    for id, model, _ in grades:
-        unanswered.get(model, set()).discard(id)
-    gaps = (Gap(shard=shard, tasks=sorted(ids - tasks.keys())) for shard, ids in planned.items())
-    return Report(
-        tasks=[tasks[id] for id in sorted(tasks)],
-        results=[grades[key] for key in sorted(grades)],
-        unanswered={model: sorted(ids) for model, ids in unanswered.items() if ids},
-        problems=list(problems),
-        missing=[gap for gap in gaps if gap.tasks],
+        problems += file.problems
+    return ResultSet(
+        tasks=tasks,
+        results=grades,
+        unanswered=_still_unanswered(files, grades),
+        problems=list(dict.fromkeys(problems)),
+        missing=_still_missing(files, tasks),
     )
 
 
-def _either_task(old: Entry, new: Entry) -> Entry:
+def _merged_tasks(files: list[ResultSet]) -> list[ResultRow]:
+    tasks: dict[str, ResultRow] = {}
+    for file in files:
+        for task in file.tasks:
+            tasks[task.id] = _either_task(tasks.get(task.id, task), task)
+    return [tasks[task_id] for task_id in sorted(tasks)]
+
+
+def _merged_grades(files: list[ResultSet]) -> list[Grade]:
+    grades: dict[tuple[str, str, int], Grade] = {}
+    for file in files:
+        for grade in file.results:
+            key = (grade.id, grade.model, grade.attempt)
+            grades[key] = _either_grade(grades.get(key, grade), grade)
+    return [grades[key] for key in sorted(grades)]
+
+
+def _still_unanswered(files: list[ResultSet], grades: list[Grade]) -> dict[str, list[str]]:
+    """By model, the tasks for which no file has a prediction."""
+    unanswered: dict[str, set[str]] = {}
+    for file in files:
+        for model, ids in file.unanswered.items():
+            unanswered.setdefault(model, set()).update(ids)
+    for grade in grades:
+        if grade.model in unanswered:
+            unanswered[grade.model].discard(grade.id)
+    return {model: sorted(ids) for model, ids in unanswered.items() if ids}
+
+
+def _still_missing(files: list[ResultSet], tasks: list[ResultRow]) -> list[MissingShard]:
+    """The shards that have tasks for which no file has a result."""
+    planned: dict[str, set[str]] = {}
+    for file in files:
+        for missing in file.missing:
+            planned.setdefault(missing.shard, set()).update(missing.tasks)
+    present = {task.id for task in tasks}
+    shards = []
+    for shard, ids in planned.items():
+        if ids - present:
+            shards.append(MissingShard(shard=shard, tasks=sorted(ids - present)))
+    return shards
+
+
+def _either_task(old: ResultRow, new: ResultRow) -> ResultRow:
+    """Which of two results for one task stands."""
     if old.verdict == new.verdict:
         return new
     # These two say only that a machine could not tell.
@@ -51,6 +87,7 @@ def _either_task(old: Entry, new: Entry) -> Entry:
 
 
 def _either_grade(old: Grade, new: Grade) -> Grade:
+    """Which of two grades for one attempt stands."""
     if old.status in (new.status, "error"):
         return new
     if new.status == "error":

@@ -4,21 +4,33 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, get_args
 
-from ..harness.job import Phase
-from ..harness.records import FAILING, Outcome, worst
-from ..pipeline.entries import Entry
-from ..task.evidence import Fidelity, Note, Verdict
-from ..verdict.classify import classify
-from ..verdict.grades import Grade
-from ..verdict.models import exit_status
-from ..verdict.scores import Score, score
-from .reading import Report
+from swe_tasks.harness.contract.job import Phase
+from swe_tasks.harness.contract.report import FAILING, Outcome, worst
+from swe_tasks.pipeline.result_file import ResultRow
+from swe_tasks.task.evidence import Fidelity, Verdict
+from swe_tasks.task.notes import Note
+from swe_tasks.verdict.classify import classify, tests_at_fault
+from swe_tasks.verdict.grades import Grade
+from swe_tasks.verdict.models import exit_status
+from swe_tasks.verdict.scores import Score, score
 
-_FAULTS = ("regression", "still-failing", "flaky-test")
-_KIND_ORDER = (*_FAULTS, "F2P", "order-dependent", "P2P", "not counted")
+from .result_files import ResultSet
+
+_KIND_ORDER = (
+    "regression",
+    "still-failing",
+    "flaky-test",
+    "F2P",
+    "order-dependent",
+    "P2P",
+    "not counted",
+)
+_LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
 class TestRow(NamedTuple):
+    """One line of a task's table of tests."""
+
     id: str
     kind: str
     outcomes: dict[Phase, list[Outcome]]
@@ -26,43 +38,52 @@ class TestRow(NamedTuple):
     is_at_fault: bool
 
 
-def needs_attention(task: Entry) -> bool:
+def needs_attention(task: ResultRow) -> bool:
+    """Whether the task would fail a CI run."""
     return bool(exit_status([task]) or task.drift)
 
 
-def urgent(tasks: Iterable[Entry]) -> list[Entry]:
-    return list(filter(needs_attention, tasks))
+def urgent(tasks: Iterable[ResultRow]) -> list[ResultRow]:
+    """The tasks that need attention."""
+    return [task for task in tasks if needs_attention(task)]
 
 
-def by_urgency(tasks: Iterable[Entry]) -> list[Entry]:
-    return sorted(tasks, key=lambda t: (not needs_attention(t), t.verdict == "valid", t.id))
+def by_urgency(tasks: Iterable[ResultRow]) -> list[ResultRow]:
+    """The tasks that need attention, then any others that are not valid, then the rest."""
+
+    def rank(task: ResultRow) -> tuple[bool, bool, str]:
+        return not needs_attention(task), task.verdict == "valid", task.id
+
+    return sorted(tasks, key=rank)
 
 
-def verdicts(tasks: Iterable[Entry]) -> list[tuple[Verdict, int]]:
+def verdicts(tasks: Iterable[ResultRow]) -> list[tuple[Verdict, int]]:
+    """How many tasks have each verdict, the best first."""
     counts = Counter(task.verdict for task in tasks)
     return [(verdict, counts[verdict]) for verdict in get_args(Verdict) if counts[verdict]]
 
 
-def problems(task: Entry) -> list[Note]:
+def problems(task: ResultRow) -> list[Note]:
+    """A task's reasons, and how it differs from its recorded verdict."""
     return [*task.reasons, *(Note(code="drift", message=message) for message in task.drift)]
 
 
-def tests_of(task: Entry) -> list[TestRow]:
-    """Those that spoil the verdict come first."""
+def tests_of(task: ResultRow) -> list[TestRow]:
+    """A row for each of the task's tests. Those that spoil the verdict come first."""
     counted = dict.fromkeys(task.fail_to_pass, "F2P") | dict.fromkeys(task.pass_to_pass, "P2P")
-    codes = {reason.code for reason in task.reasons}
+    at_fault = set(tests_at_fault(task))
     rows = []
-    for test, seen in task.tests.items():
-        kind = counted.get(test) or classify(seen, fails_alone=False) or "not counted"
-        outcomes: dict[Phase, list[Outcome]] = {"base": seen.base, "fixed": seen.fixed}
-        kind = "P2P" if kind == "pass-to-pass" else kind
-        # Without its device, a test that still fails is nobody's fault.
-        is_at_fault = kind in _FAULTS and kind in codes
-        rows.append(TestRow(test, kind, outcomes, task.failures.get(test, {}), is_at_fault))
+    for test, outcomes in task.tests.items():
+        kind = counted.get(test) or classify(outcomes, fails_alone=False) or "not counted"
+        if kind == "pass-to-pass":
+            kind = "P2P"
+        by_phase: dict[Phase, list[Outcome]] = {"base": outcomes.base, "fixed": outcomes.fixed}
+        rows.append(TestRow(test, kind, by_phase, task.failures.get(test, {}), test in at_fault))
     return sorted(rows, key=lambda row: _KIND_ORDER.index(row.kind))
 
 
-def tally(task: Entry, phase: Phase) -> list[tuple[Outcome, int]]:
+def tally(task: ResultRow, phase: Phase) -> list[tuple[Outcome, int]]:
+    """How many tests have each outcome in a phase. A test counts with its worst repeat."""
     counts = Counter(worst(getattr(outcomes, phase)) for outcomes in task.tests.values())
     return [(outcome, counts[outcome]) for outcome in get_args(Outcome) if counts[outcome]]
 
@@ -73,31 +94,38 @@ def tone(word: str) -> str:
         return "good"
     if word in FAILING or word in ("invalid", "unresolved", "patch-failed"):
         return "bad"
-    return "warn" if word in ("flaky", "inconclusive", "drift") else "plain"
+    if word in ("flaky", "inconclusive", "drift"):
+        return "warn"
+    return "plain"
 
 
-def work(*tasks: Entry) -> dict[str, float]:
+def work(*tasks: ResultRow) -> dict[str, float]:
     """Seconds by step. A result that gives no steps counts as a whole."""
     steps: dict[str, float] = {}
     for task in tasks:
         for step, seconds in (task.timings or {"whole task": task.seconds}).items():
-            if 0 < seconds < 1e9:
+            if 0 < seconds < 1e9:  # a result file may hold any number
                 steps[step] = steps.get(step, 0) + seconds
     return steps
 
 
-def slowest(tasks: Iterable[Entry]) -> list[tuple[Entry, float]]:
-    return sorted(((task, sum(work(task).values())) for task in tasks), key=lambda pair: -pair[1])
+def slowest(tasks: Iterable[ResultRow]) -> list[tuple[ResultRow, float]]:
+    """Each task with its seconds of work, the slowest first."""
+    timed = [(task, sum(work(task).values())) for task in tasks]
+    return sorted(timed, key=lambda pair: pair[1], reverse=True)
 
 
 def duration(seconds: float) -> str:
+    """A time in the unit that suits it."""
     if seconds < 100:
         return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+    if seconds < 6000:
+        return f"{seconds / 60:.1f} min"
+    return f"{seconds / 3600:.1f} h"
 
 
-def scores(report: Report) -> list[Score]:
-    """By the rule of `grade`, each model on the tasks that it was given. The best comes first."""
+def scores(report: ResultSet) -> list[Score]:
+    """Each model's score on the tasks that it was given, by the rule of `grade`, the best first."""
     given: dict[str, dict[str, Fidelity]] = {
         model: dict.fromkeys(ids, "exact") for model, ids in report.unanswered.items()
     }
@@ -107,24 +135,29 @@ def scores(report: Report) -> list[Score]:
     return sorted(found, key=lambda found: (-found.rate, found.model))
 
 
-def remarks(found: Score) -> list[str]:
-    others = {word: number for word, number in found.statuses.items() if word != "resolved"}
-    others |= {"not-exercised": found.not_exercised, "without a prediction": len(found.missing)}
-    passes = [f"pass@{k} {rate:.1%}" for k, rate in found.pass_at.items()]
-    return passes + [f"{number} {word}" for word, number in others.items() if number]
+def remarks(model_score: Score) -> list[str]:
+    """What stands under a score: pass@k, and the number of each kind of miss."""
+    misses = dict(model_score.statuses)
+    misses.pop("resolved", None)
+    misses["not-exercised"] = model_score.not_exercised
+    misses["without a prediction"] = len(model_score.missing)
+    passes = [f"pass@{k} {rate:.1%}" for k, rate in model_score.pass_at.items()]
+    return passes + [f"{number} {word}" for word, number in misses.items() if number]
 
 
-def grades_by_task(report: Report) -> dict[str, dict[str, list[Grade]]]:
+def grades_by_task(report: ResultSet) -> dict[str, dict[str, list[Grade]]]:
     """Each model's attempts at each task."""
-    table: dict[str, dict[str, list[Grade]]] = {
-        id: {} for ids in report.unanswered.values() for id in ids
-    }
+    table: dict[str, dict[str, list[Grade]]] = {}
+    for ids in report.unanswered.values():
+        for task_id in ids:
+            table[task_id] = {}
     for grade in report.results:
         table.setdefault(grade.id, {}).setdefault(grade.model, []).append(grade)
     return dict(sorted(table.items()))
 
 
 def standing(attempts: list[Grade]) -> str:
+    """How a model did on one task, in a few words."""
     statuses = [grade.status for grade in attempts]
     if len(statuses) > 1:
         return f"{statuses.count('resolved')} of {len(statuses)} resolved"
@@ -132,6 +165,7 @@ def standing(attempts: list[Grade]) -> str:
 
 
 def is_alike(attempts: dict[str, list[Grade]], models: list[Score]) -> bool:
+    """Whether all models did the same on one task."""
     return len({standing(attempts.get(found.model, [])) for found in models}) == 1
 
 
@@ -141,4 +175,4 @@ def diff_lines(patch: str) -> Iterator[tuple[str, str]]:
         if line.startswith(("diff ", "index ", "--- a/", "+++ b/", "--- /dev/", "+++ /dev/")):
             yield "file", line
         else:
-            yield {"+": "added", "-": "removed", "@": "hunk"}.get(line[:1], "same"), line
+            yield _LINE_KINDS.get(line[:1], "same"), line

@@ -2,75 +2,73 @@
 
 import shutil
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
-from .. import cache
-from ..errors import MachineError
-from ..harness.graft.toolchain import compiler_version
-from .choose import usable_cores
-from .docker import DockerRunner
-from .docker.engine import talking_to_engine
+from swe_tasks import cache
+from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.compiler import compiler_version
+
+from .choose import make_runner
 from .local import LocalRunner
+from .names import RUNNER_NAMES, RunnerName
 
-_ROOM = 3 << 30  # a Paddle wheel, its environment and its precompiled headers, twice over
+_GB = 2**30
+_NEEDED_SPACE = 3 * _GB  # a large wheel, its environment and its precompiled headers, twice over
 
 
-class Ability(NamedTuple):
+class Diagnostic(NamedTuple):
+    """Whether one part works. `detail` says what was found, or how to get it."""
+
     name: str
     ok: bool
     detail: str
 
 
-def examine() -> list[Ability]:
-    checks: dict[str, Callable[[], str]] = {
-        "local runner": _local,
-        "docker runner": _docker,
-        "git": _git,
-        "local graft": compiler_version,
-        "cuda": _cuda,
-        "cache": _cache,
-    }
-    abilities = []
-    for name, check in checks.items():
-        try:
-            abilities.append(Ability(name, True, check()))
-        except (MachineError, OSError) as error:
-            abilities.append(Ability(name, False, str(error)))
-    return abilities
+def diagnose_runners() -> list[Diagnostic]:
+    """Check each runner. One that works is enough to run tasks."""
+    return [_diagnose(f"{name} runner", partial(_check_runner, name)) for name in RUNNER_NAMES]
 
 
-def _local() -> str:
-    target = LocalRunner().target
-    limit = "" if target.version <= (3, 13) else ". The bundled tasks need 3.11 to 3.13, or Docker"
-    return f"Python {target.python} on {target.machine}, {usable_cores()} cores{limit}"
+def diagnose_machine() -> list[Diagnostic]:
+    """Check the other parts: the tools, the hardware and the cache."""
+    return [
+        _diagnose("git", _check_git),
+        _diagnose("local graft", compiler_version),
+        _diagnose("cuda", _check_cuda),
+        _diagnose("cache", _check_cache),
+    ]
 
 
-def _docker() -> str:
-    runner = DockerRunner(lambda _: None)
-    with talking_to_engine():
-        engine = runner.client.version()
-    return (
-        f"engine {engine['Version']} (API {engine['ApiVersion']}), "
-        f"base image {runner.images.base} with Python {runner.target.python}"
-    )
+def _diagnose(name: str, check: Callable[[], str]) -> Diagnostic:
+    """Run a check, which returns its detail, or raises with the remedy."""
+    try:
+        return Diagnostic(name, True, check())
+    except (MachineError, OSError) as error:
+        return Diagnostic(name, False, str(error))
 
 
-def _git() -> str:
-    if path := shutil.which("git"):
-        return path
-    raise MachineError("git is not on the PATH. Install it.")
+def _check_runner(name: RunnerName) -> str:
+    return make_runner(name, progress=lambda text: None).describe()
 
 
-def _cuda() -> str:
+def _check_git() -> str:
+    path = shutil.which("git")
+    if path is None:
+        raise MachineError("git is not on the PATH", "Install it.")
+    return path
+
+
+def _check_cuda() -> str:
     if LocalRunner().has_device("cuda"):
         return "an NVIDIA driver is loaded. Tasks also need a GPU wheel"
     raise MachineError("no NVIDIA driver is loaded, so tasks for cuda come out as needs-hardware.")
 
 
-def _cache() -> str:
+def _check_cache() -> str:
     with cache.scratch() as folder:
         free = shutil.disk_usage(folder).free
-    state = f"{cache.root()}, {free / (1 << 30):.1f} GB free"
-    if free < _ROOM:
-        raise MachineError(f"{state}. Free some space, or move it with SWE_TASKS_CACHE.")
+    state = f"{cache.root()}, {free / _GB:.1f} GB free"
+    if free < _NEEDED_SPACE:
+        raise MachineError(state, "Free some space, or move it with SWE_TASKS_CACHE.")
     return state

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import logging
 import os
 import re
 import subprocess
@@ -11,99 +12,135 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlparse
 
-from .. import cache
-from ..errors import MachineError, TaskError
-from ..harness.store import content_name
-from ..task.lock import Pin, Resolution
+from swe_tasks import cache
+from swe_tasks.errors import MachineError, TaskError
+from swe_tasks.harness.contract.hashing import content_hash
+from swe_tasks.task.lock import Pin, Resolution
+from swe_tasks.task.manifest import MANIFEST
 
-_SUPPORTED = re.compile(
-    r"-(py[\d.py]+-none|cp3\d+-abi3|cp3(1[1-9])-(cp3\2|none))"
+from .commands import log_command, run_uv, without_credentials
+
+logger = logging.getLogger(__name__)
+
+_SUPPORTED_WHEEL = re.compile(
+    r"-(py[\d.py]+-none|cp3\d+-abi3|cp3(1[1-9])-(cp3\2|none))"  # pure, or for CPython 3.11 or later
     r"-(any|(many)?linux\w*_(x86_64|aarch64).*)\.whl$"
 )
-_PIP_TO_UV = {
+_ALWAYS_TRUE_MARKER = "python_full_version >= '3.11'"
+_PIP_SETTING = re.compile(r"^(:env:|global|download)\.([\w-]+)=(.*)$", re.MULTILINE)
+_UV_OPTION_FOR_PIP_SETTING = {
     "index-url": "--default-index",
     "extra-index-url": "--index",
     "find-links": "--find-links",
 }
 
 
-def uv(*arguments: str | Path, text: str = "") -> subprocess.CompletedProcess[str]:
-    from uv import find_uv_bin
-
-    command = [
-        find_uv_bin(),
-        "--no-config",
-        "--quiet",
-        "--no-python-downloads",
-        *map(str, arguments),
-    ]
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    return subprocess.run(command, input=text, env=env, capture_output=True, text=True, check=False)
-
-
 def resolve(requirements: list[str], implied: list[str] | None) -> Resolution:
-    """Pins for `requirements` and `implied`; or, with None, for `requirements` without their needs.
+    """Pin `requirements` and `implied` (what we add, such as pytest), with all that they need.
 
-    The answer is kept, so that tasks without a lock stay on one environment.
+    If `implied` is None, only `requirements` are pinned, without what they need.
+    The answer is cached, so that tasks without a lock stay on one environment.
     """
-    file = cache.path("pins", content_name(".json", requirements, implied))
-    if kept := cache.read(file, Resolution):
-        return kept
+    file = cache.path("pins", content_hash(".json", requirements, implied))
+    if cached := cache.read(file, Resolution):
+        return cached
     with cache.lock(file.name):
-        if kept := cache.read(file, Resolution):
-            return kept
-        pins = _compile([*requirements, *(implied or [])], alone=implied is None)
-        resolution = Resolution(requirements=label(requirements, implied), pins=pins)
+        if cached := cache.read(file, Resolution):  # whoever held the lock has written it
+            return cached
+        if implied is None:
+            pins = _compile(requirements, with_dependencies=False)
+        else:
+            pins = _compile([*requirements, *implied], with_dependencies=True)
+        resolution = Resolution(requirements=lock_key(requirements, implied), pins=pins)
         cache.write(file, resolution.model_dump_json())
         return resolution
 
 
-def label(requirements: list[str], implied: list[str] | None) -> list[str]:
-    """What a lock files a resolution under. Changes to what we imply don't outdate it."""
-    return ["--no-deps"] * (implied is None) + requirements
+def lock_key(requirements: list[str], implied: list[str] | None) -> list[str]:
+    """The key of a resolution in `base.lock`.
+
+    It leaves out what `implied` holds, so that a change of ours does not make locks stale.
+    """
+    if implied is None:
+        return ["--no-deps", *requirements]
+    return list(requirements)
 
 
-def _compile(requirements: list[str], *, alone: bool) -> list[Pin]:
-    done = uv(
-        *("pip", "compile", "-", "--universal", "--python-version=3.11", "--only-binary=:all:"),
-        *("--python", sys.executable, "--format=pylock.toml", "--generate-hashes"),
-        *_index_options(),
-        *["--no-deps"] * alone,
-        text="\n".join(requirements),
-    )
-    if not done.returncode:
-        return [_pin(package) for package in tomllib.loads(done.stdout).get("packages", [])]
-    said = " ".join(done.stderr.split())
-    if "No solution found" in said and not re.search(r"index lookups|could not be queried", said):
+def parse_pins(pylock: str) -> list[Pin]:
+    """The pins in the text of a `pylock.toml`, each with only the wheels that we can use."""
+    return [_parse_pin(package) for package in tomllib.loads(pylock).get("packages", [])]
+
+
+def uv_index_options(pip_config: str) -> list[str]:
+    """The options that make uv look where pip will, from the output of `pip config list`.
+
+    They must agree, as uv resolves and pip downloads.
+    """
+    # In reverse order the sections are global, download, :env:. The later one wins, as in pip.
+    rows = sorted(_PIP_SETTING.findall(pip_config), reverse=True)
+    pip_settings = {name: ast.literal_eval(value) for _section, name, value in rows}
+    options = ["--index-strategy=unsafe-best-match"]  # as pip chooses
+    for name, option in _UV_OPTION_FOR_PIP_SETTING.items():
+        places = pip_settings.get(name, "").split()
+        options += [f"{option}={place}" for place in places if _is_url_or_exists(place)]
+    if pip_settings.get("no-index", "").lower() in ("1", "true", "yes"):
+        options.append("--no-index")
+    return options
+
+
+def _compile(requirements: list[str], *, with_dependencies: bool) -> list[Pin]:
+    logger.info("resolving %s", without_credentials(", ".join(requirements)))
+    options = [
+        "--universal",
+        "--python-version=3.11",
+        "--only-binary=:all:",
+        f"--python={sys.executable}",
+        "--format=pylock.toml",
+        "--generate-hashes",
+        *uv_index_options(_read_pip_config()),
+    ]
+    if not with_dependencies:
+        options.append("--no-deps")
+    done = run_uv("pip", "compile", "-", *options, stdin="\n".join(requirements))
+    if done.returncode == 0:
+        return parse_pins(done.stdout)
+
+    stderr = " ".join(done.stderr.split())
+    # uv also finds no solution if it can't reach an index, which is not the task's fault.
+    index_failed = re.search(r"index lookups|could not be queried", stderr)
+    if "No solution found" in stderr and not index_failed:
         raise TaskError(
-            f"task.toml: its requirements can't be met from wheels. Correct them. {said}"
+            "its requirements can't be met from wheels", f"Correct them. {stderr}", file=MANIFEST
         )
     raise MachineError(
-        f"could not look up {', '.join(requirements)}. Check the network and the package index "
-        f"(PIP_INDEX_URL), then run again. {said}"
+        f"could not look up {', '.join(requirements)}",
+        f"Check the network and the package index (PIP_INDEX_URL), then run again. {stderr}",
     )
 
 
-def _index_options() -> list[str]:
-    """pip does the downloading, so uv must look where pip will."""
+def _read_pip_config() -> str:
     command = [sys.executable, "-I", "-m", "pip", "config", "list"]
-    listing = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    rows = re.findall(r"^(:env:|global|download)\.([\w-]+)=(.*)$", listing, re.MULTILINE)
-    settings = {key: ast.literal_eval(value) for _, key, value in sorted(rows, reverse=True)}
-    options = ["--index-strategy=unsafe-best-match"]  # as pip chooses
-    for key, option in _PIP_TO_UV.items():
-        places = settings.get(key, "").split()
-        options += [f"{option}={p}" for p in places if "://" in p or os.path.exists(p)]
-    return options + ["--no-index"] * (settings.get("no-index", "").lower() in ("1", "true", "yes"))
+    log_command(command)
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
 
-def _pin(package: dict[str, Any]) -> Pin:
+def _is_url_or_exists(place: str) -> bool:
+    """Whether uv can take this place. It fails on a missing folder, which pip passes over."""
+    return "://" in place or os.path.exists(place)
+
+
+def _parse_pin(package: dict[str, Any]) -> Pin:
     wheels = {}
     for wheel in package.get("wheels", []):
-        place = wheel.get("path") or unquote(urlparse(wheel["url"]).path)
-        name, sha256 = os.path.basename(place), wheel.get("hashes", {}).get("sha256")
-        if _SUPPORTED.search(name):
-            wheels[name] = sha256 or hashlib.sha256(Path(place).read_bytes()).hexdigest()
-    marker = package.get("marker", "").removeprefix("python_full_version >= '3.11'")
-    marker = package["marker"] if marker else ""
+        path = wheel.get("path") or unquote(urlparse(wheel["url"]).path)
+        filename = os.path.basename(path)
+        if not _SUPPORTED_WHEEL.search(filename):
+            continue
+        sha256 = wheel.get("hashes", {}).get("sha256")
+        if not sha256:  # uv gives none for a wheel in a local folder
+            sha256 = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+        wheels[filename] = sha256
+    marker = package.get("marker", "")
+    if marker == _ALWAYS_TRUE_MARKER:
+        marker = ""
     return Pin(name=package["name"], version=package["version"], marker=marker, wheels=wheels)

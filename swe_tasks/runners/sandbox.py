@@ -2,28 +2,32 @@
 
 import base64
 import contextlib
+import functools
 import io
+import logging
 import re
 import select
 import socket
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
-from functools import cache as remembered
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from pydantic import TypeAdapter
 
-from .. import cache, harness
-from ..errors import MachineError
-from ..harness.channel import Channel, Message
-from ..harness.job import Job
-from ..harness.limits import BUILD_SECONDS, COMPILE_SECONDS
-from ..harness.records import Report
-from .wheels import Say
+from swe_tasks import cache, harness
+from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.channel import HostEnd, SandboxMessage
+from swe_tasks.harness.contract.job import Job
+from swe_tasks.harness.contract.report import JobReport
 
+from .wheels import ProgressFn
+
+logger = logging.getLogger(__name__)
+
+# The program that starts a sandbox.
 # The harness arrives on stdin, so that neither an environment nor an image depends on its version.
 # The lock on the folder tells it from one that a killed run has left.
 BOOTSTRAP = """
@@ -33,16 +37,19 @@ folder = os.path.realpath(tempfile.mkdtemp(prefix="swe-tasks-sandbox-"))
 fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
 archive.extractall(folder + "/code")
 sys.path.insert(0, folder + "/code")
-from swe_harness.serve import main
+from swe_harness.entry.serve import main
 main(folder, *sys.argv[1:])
 """
-_REPORT = TypeAdapter(Report)
+_MIN_SILENCE_SECONDS = 1200  # that any harness may stay silent, beyond its tests' timeout
+_STORED_FILE_NAME = re.compile(r"[0-9a-f]+\.\w+")  # a content hash, with a suffix
+_REPORT = TypeAdapter(JobReport)
 
 
-@remembered
+@functools.cache
 def packed_harness() -> bytes:
     """The harness as a zip file in base64, under the name `swe_harness`."""
-    folder, packed = Path(harness.__file__).parent, io.BytesIO()
+    folder = Path(harness.__file__).parent
+    packed = io.BytesIO()
     with ZipFile(packed, "w") as archive:
         for file in sorted(folder.rglob("*.py")):
             member = ZipInfo(f"swe_harness/{file.relative_to(folder).as_posix()}")
@@ -51,49 +58,68 @@ def packed_harness() -> bytes:
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     """A job, with what the host needs to see it through."""
 
     job: Job
-    origin: Path | None
-    say: Say
+    origin: Path | None  # the archive that the harness may ask for
+    progress: ProgressFn
+    task_id: str = ""  # for the log
+
+    def on_copy_of_site_packages(self) -> "JobRequest":
+        """The same request, for tests that write into an installed package."""
+        return replace(self, job=replace(self.job, copy_site_packages=True))
+
+    def __str__(self) -> str:
+        owner = f" of {self.task_id}" if self.task_id else ""
+        return f"the {self.job.phase} job{owner} (repeats {self.job.repeats})"
 
 
 class Sandbox(ABC):
-    """Does one job at a time. Closing its connection ends it, so it can't outlive us."""
+    """A running harness, which does one job at a time.
+
+    It ends when its connection closes, so it can't outlive us. Its `str` names it in the log.
+    """
 
     def __init__(self, connection: socket.socket, incoming: IO[bytes], objects: Path) -> None:
+        """`incoming` reads the harness's stdout. `objects` is the folder for what it stores."""
         self._connection = connection
         self._outgoing = connection.makefile("wb")
-        self._channel = Channel(incoming, self._outgoing)
+        self._channel = HostEnd(incoming, self._outgoing)
         self._objects = objects
-        self._unsent = packed_harness() + b"\n"
+        self._unsent_harness = packed_harness() + b"\n"  # it goes ahead of the first job
 
     @abstractmethod
     def _release(self) -> None:
         """Wait for the harness to go, and remove what is left of it."""
 
     @abstractmethod
-    def _why_lost(self) -> str: ...
+    def _why_lost(self) -> str:
+        """The error message for a harness that has ended in the middle of a job."""
 
-    def run(self, order: Order) -> Report:
-        job = order.job
-        patience = 2 * job.timeout + (BUILD_SECONDS if job.command else 2 * COMPILE_SECONDS)
+    def run(self, request: JobRequest) -> JobReport:
+        """Send the job, and answer the harness's messages until it sends the report."""
+        job = request.job
+        silence_limit = 2 * job.timeout + max(job.traits.budget_seconds, _MIN_SILENCE_SECONDS)
         try:
-            self._outgoing.write(self._unsent)
-            self._unsent = b""
-            self._channel.send(asdict(job))
-            while (message := self._receive(patience))["event"] != "report":
-                self._answer(message, order)
+            self._outgoing.write(self._unsent_harness)
+            self._unsent_harness = b""
+            self._channel.send_job(job)
+            message = self._receive(silence_limit)
+            while message["event"] != "report":
+                self._answer(message, request)
+                message = self._receive(silence_limit)
         except (EOFError, ConnectionError):
             raise MachineError(self._why_lost()) from None
         return _REPORT.validate_python(message["report"])
 
     def is_alive(self) -> bool:
-        """An idle harness says nothing, unless it has expired."""
-        return not select.select([self._connection], [], [], 0)[0]
+        """Whether an idle harness is still there. It sends nothing, so any input is its end."""
+        readable, _, _ = select.select([self._connection], [], [], 0)
+        return not readable
 
     def close(self) -> None:
+        """End the harness, also in the middle of a job."""
         self._hang_up()
         self._release()
         with contextlib.suppress(OSError):
@@ -104,8 +130,9 @@ class Sandbox(ABC):
         with contextlib.suppress(OSError):
             self._connection.shutdown(socket.SHUT_RDWR)
 
-    def _receive(self, patience: float) -> Message:
-        watchdog = threading.Timer(patience, self._hang_up)
+    def _receive(self, seconds: float) -> SandboxMessage:
+        """Wait for a message. After `seconds` without one, hang up, which raises `EOFError`."""
+        watchdog = threading.Timer(seconds, self._hang_up)
         watchdog.daemon = True
         watchdog.start()
         try:
@@ -113,19 +140,48 @@ class Sandbox(ABC):
         finally:
             watchdog.cancel()
 
-    def _answer(self, message: Message, order: Order) -> None:
-        event, name = message["event"], message.get("name", "")
-        if event == "progress":
-            order.say(message["text"])
-        elif event == "error":
-            raise MachineError(f"the harness failed: {message['text']}")
-        elif not re.fullmatch(r"[0-9a-f]+\.\w+", name):
-            raise MachineError(f"the harness sent a message that makes no sense: {event}")
-        elif event == "put":
-            with cache.creating(self._objects / name) as partial:
+    def _answer(self, message: SandboxMessage, request: JobRequest) -> None:
+        """Act on any message but a report."""
+        if message["event"] == "progress":
+            request.progress(message["text"])
+        elif message["event"] == "get":
+            self._channel.answer_with_file(self._find_file(_checked(message["name"]), request))
+        elif message["event"] == "put":
+            with cache.creating(self._objects / _checked(message["name"])) as partial:
                 self._channel.receive_file(message, partial)
+        elif message["event"] == "machine-fault":
+            raise MachineError(f"the harness failed: {message['text']}")
+        elif message["event"] == "internal-fault":
+            raise _harness_bug(message["traceback"])
         else:
-            file = (
-                order.origin if order.origin and name == order.origin.name else self._objects / name
+            raise MachineError(
+                f"the harness sent a message that makes no sense: {message['event']}"
             )
-            self._channel.send({}, file if file.exists() else None)
+
+    def _find_file(self, name: str, request: JobRequest) -> Path | None:
+        """The file that the harness asks for: the job's origin, or one that was stored before."""
+        file = self._objects / name
+        if request.origin and name == request.origin.name:
+            file = request.origin
+        return file if file.exists() else None
+
+
+def last_line(text: str) -> str:
+    """The last line that is not blank. In a traceback, it says what was raised."""
+    return text.strip().rpartition("\n")[2]
+
+
+def _checked(name: str) -> str:
+    """`name`, if a stored file may have it. Another could lead out of the cache's folder."""
+    if not _STORED_FILE_NAME.fullmatch(name):
+        raise MachineError(f"the harness named a file that makes no sense: {name!r}")
+    return name
+
+
+def _harness_bug(traceback: str) -> MachineError:
+    """The error for an exception that the harness did not expect."""
+    logger.debug("the harness has a bug:\n%s", traceback.rstrip())
+    return MachineError(
+        f"swe-tasks has a bug in its harness: {last_line(traceback)}",
+        "Run it again with --debug for the traceback, and please report that.",
+    )

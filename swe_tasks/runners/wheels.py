@@ -1,5 +1,6 @@
 """Choose each pin's wheel for a platform, and download it once into the cache."""
 
+import logging
 import re
 import subprocess
 import sys
@@ -12,15 +13,25 @@ from packaging.markers import Marker
 from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.utils import parse_wheel_filename
 
-from .. import cache
-from ..errors import MachineError
-from ..task.lock import Pin
+from swe_tasks import cache
+from swe_tasks.errors import MachineError
+from swe_tasks.task.lock import Pin
 
-Say = Callable[[str], None]
+from .commands import log_command
+
+logger = logging.getLogger(__name__)
+
+# Takes a few words on what is going on, for the user to see.
+ProgressFn = Callable[[str], None]
+
+_PIP_STARTS_PACKAGE = re.compile(r"Collecting (\S+)")
+_PIP_LARGE_FILE_PROGRESS = re.compile(r"Progress (\d+) of (\d{8,})")  # 10 MB or more
 
 
 @dataclass(frozen=True)
 class Wheel:
+    """One wheel file of a pin."""
+
     name: str
     version: str
     filename: str
@@ -28,20 +39,22 @@ class Wheel:
 
     @property
     def path(self) -> Path:
+        """Where the cache keeps it, once it is downloaded."""
         return cache.path("wheels", self.sha256[:16], self.filename)
 
     @property
     def requirement(self) -> str:
+        """Its line in a requirements file."""
         return f"{self.name}=={self.version} --hash=sha256:{self.sha256}"
 
 
 @dataclass(frozen=True)
-class Target:
+class PythonPlatform:
     """A CPython on Linux."""
 
     python: str  # such as 3.11.7
     machine: str
-    glibc: str
+    glibc: str  # such as 2.36; empty with another C library
 
     @property
     def version(self) -> tuple[int, int]:
@@ -49,26 +62,43 @@ class Target:
         return int(major), int(minor)
 
     @property
+    def short_version(self) -> str:
+        """The version without its last part, such as 3.11."""
+        major, minor = self.version
+        return f"{major}.{minor}"
+
+    @property
     def platforms(self) -> list[str]:
-        newest = int(self.glibc.split(".")[1]) if self.glibc else 0
-        names = [f"manylinux_2_{minor}" for minor in range(newest, 4, -1)]
-        names += ["manylinux2014", "manylinux2010", "manylinux1"] if names else []
-        return [f"{name}_{self.machine}" for name in [*names, "linux"]]
+        """The platform tags of the wheels that run here, the best first."""
+        glibc_minor = int(self.glibc.split(".")[1]) if self.glibc else 0
+        names = [f"manylinux_2_{minor}" for minor in range(glibc_minor, 4, -1)]  # 2.5 is the oldest
+        if names:
+            names += ["manylinux2014", "manylinux2010", "manylinux1"]
+        names.append("linux")
+        return [f"{name}_{self.machine}" for name in names]
 
     def choose(self, pins: Iterable[Pin], remedy: str) -> tuple[Wheel, ...]:
-        return tuple(self._best(pin, remedy) for pin in pins if self._needs(pin))
+        """The best wheel of each pin that is needed here. If one has none, advise `remedy`."""
+        return tuple(self._best_wheel(pin, remedy) for pin in pins if self._needs(pin))
 
     @cached_property
-    def _ranks(self) -> dict[Tag, int]:
-        abi = "cp{}{}".format(*self.version)
-        tags = [*cpython_tags(self.version, [abi], self.platforms)]
-        tags += compatible_tags(self.version, abi, self.platforms)
+    def _tag_ranks(self) -> dict[Tag, int]:
+        """Each wheel tag that runs here, with its rank. The lowest is the best."""
+        major, minor = self.version
+        abi = f"cp{major}{minor}"
+        tags = [
+            *cpython_tags(self.version, [abi], self.platforms),
+            *compatible_tags(self.version, abi, self.platforms),
+        ]
         return {tag: rank for rank, tag in enumerate(tags)}
 
     def _needs(self, pin: Pin) -> bool:
-        facts = {
-            **dict.fromkeys(("python_full_version", "implementation_version"), self.python),
-            "python_version": "{}.{}".format(*self.version),
+        if not pin.marker:
+            return True
+        marker_values = {
+            "python_full_version": self.python,
+            "implementation_version": self.python,
+            "python_version": self.short_version,
             "platform_machine": self.machine,
             "platform_python_implementation": "CPython",
             "implementation_name": "cpython",
@@ -76,65 +106,91 @@ class Target:
             "sys_platform": "linux",
             "os_name": "posix",
         }
-        return not pin.marker or Marker(pin.marker).evaluate(facts)
+        return Marker(pin.marker).evaluate(marker_values)
 
-    def _best(self, pin: Pin, remedy: str) -> Wheel:
-        fitting = [
-            (self._ranks[tag], filename)
-            for filename in pin.wheels
-            for tag in parse_wheel_filename(filename)[3] & self._ranks.keys()
-        ]
-        if not fitting:
+    def _best_wheel(self, pin: Pin, remedy: str) -> Wheel:
+        ranked: list[tuple[int, str]] = []
+        for filename in pin.wheels:
+            *_, tags = parse_wheel_filename(filename)
+            usable_tags = tags & self._tag_ranks.keys()
+            ranked += [(self._tag_ranks[tag], filename) for tag in usable_tags]
+        if not ranked:
             raise MachineError(
                 f"{pin.name} {pin.version} has no wheel for Python {self.python} on Linux "
-                f"{self.machine}. {remedy}"
+                f"{self.machine}",
+                remedy,
             )
-        filename = min(fitting)[1]
+        _, filename = min(ranked)
         return Wheel(pin.name, pin.version, filename, pin.wheels[filename])
 
 
-def download(wheels: Iterable[Wheel], target: Target, say: Say) -> None:
-    """pip does the work, so its index, proxy and certificate settings hold. It checks hashes."""
-    wheels = [wheel for wheel in wheels if not wheel.path.exists()]
-    if not wheels:
+def download(wheels: Iterable[Wheel], target: PythonPlatform, progress: ProgressFn) -> None:
+    """Download the wheels that the cache lacks.
+
+    pip does the work, so its index, proxy and certificate settings hold. It checks the hashes.
+    """
+    missing = _not_cached(wheels)
+    if not missing:
         return
     with cache.lock("downloads"), cache.scratch() as folder:
-        if missing := [wheel for wheel in wheels if not wheel.path.exists()]:
-            (folder / "pins.txt").write_text("\n".join(wheel.requirement for wheel in missing))
-            _pip_download(folder, target, say)
+        missing = _not_cached(missing)  # whoever held the lock may have fetched some
+        if not missing:
+            return
+        logger.info("downloading %s", ", ".join(wheel.filename for wheel in missing))
+        (folder / "pins.txt").write_text("\n".join(wheel.requirement for wheel in missing))
+        _pip_download(folder, target, progress)
         for wheel in missing:
             wheel.path.parent.mkdir(parents=True, exist_ok=True)
             (folder / wheel.filename).replace(wheel.path)
 
 
-def _pip_download(folder: Path, target: Target, say: Say) -> None:
-    command = [
-        *(sys.executable, "-I", "-u", "-m", "pip", "download", "--requirement=pins.txt"),
-        *("--dest=.", "--no-deps", "--require-hashes", "--only-binary=:all:", "--no-input"),
-        *("--progress-bar=raw", "--retries=2", "--disable-pip-version-check"),
-        "--python-version={}.{}".format(*target.version),
-        *(f"--platform={platform}" for platform in target.platforms),
+def _not_cached(wheels: Iterable[Wheel]) -> list[Wheel]:
+    return [wheel for wheel in wheels if not wheel.path.exists()]
+
+
+def _pip_download(folder: Path, target: PythonPlatform, progress: ProgressFn) -> None:
+    """Download into `folder` the wheels that its `pins.txt` names."""
+    options = [
+        "--requirement=pins.txt",
+        "--dest=.",
+        "--no-deps",
+        "--require-hashes",
+        "--only-binary=:all:",
+        "--no-input",
+        "--progress-bar=raw",
+        "--retries=2",
+        "--disable-pip-version-check",
+        f"--python-version={target.short_version}",
     ]
-    package, complaints = "", list[str]()
+    options += [f"--platform={platform}" for platform in target.platforms]
+    command = [sys.executable, "-I", "-u", "-m", "pip", "download", *options]
+    log_command(command)
+
+    package = ""
+    package_output: list[str] = []
     with subprocess.Popen(
         command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as pip:
-        for line in pip.stdout or ():
-            if started := re.match(r"Collecting (\S+)", line):
-                package, complaints = started[1], []
-                say(f"downloading {package}")
-            elif progress := re.match(r"Progress (\d+) of (\d{8,})", line):
-                done, size = (int(number) >> 20 for number in progress.groups())
-                say(f"downloading {package}: {done} of {size} MB")
-            elif not line.startswith("Progress") and line.strip():
-                complaints.append(line.strip())
-    if not pip.returncode:
-        return
-    said = "\n".join(complaints[-4:])
-    if "Expected sha256" in said:
+        assert pip.stdout is not None
+        for line in pip.stdout:
+            if started := _PIP_STARTS_PACKAGE.match(line):
+                package = started[1]
+                package_output = []
+                progress(f"downloading {package}")
+            elif received := _PIP_LARGE_FILE_PROGRESS.match(line):
+                done_mb, size_mb = (int(number) // 2**20 for number in received.groups())
+                progress(f"downloading {package}: {done_mb} of {size_mb} MB")
+            elif line.strip() and not line.startswith("Progress"):
+                package_output.append(line.strip())
+    if pip.returncode != 0:
+        raise _download_error(package or "the wheels", "\n".join(package_output[-4:]))
+
+
+def _download_error(package: str, pip_output: str) -> MachineError:
+    if "Expected sha256" in pip_output:
         remedy = "The index serves another file than the one that is pinned. Use another index."
-    elif "No space left" in said:
+    elif "No space left" in pip_output:
         remedy = "Free some space, or move the cache with SWE_TASKS_CACHE."
     else:
         remedy = "Check the network and the package index (PIP_INDEX_URL), then run again."
-    raise MachineError(f"could not download {package or 'the wheels'}. {remedy}\n{said}")
+    return MachineError(f"could not download {package}", f"{remedy}\n{pip_output}")

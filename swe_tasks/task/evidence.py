@@ -4,26 +4,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from ..harness.job import Build
+from .manifest import BuildName
+from .notes import Note
 
 Verdict = Literal["valid", "needs-hardware", "inconclusive", "invalid", "flaky", "error"]
 Fidelity = Literal["exact", "reconstructed", "approximate"]
 
 
-# The warning that bars a task from being graded, checked out or exported.
-WHEEL_HOLDS_FIX = "wheel-holds-fix"
-
-
-class Note(BaseModel):
-    """A reason or a warning."""
-
-    model_config = ConfigDict(frozen=True)
-
-    code: str
-    message: str
-
-
-class Conclusion(BaseModel):
+class VerdictSummary(BaseModel):
     """What verifying a task has found."""
 
     model_config = ConfigDict(frozen=True)
@@ -34,8 +22,8 @@ class Conclusion(BaseModel):
     warnings: list[Note] = []
     fail_to_pass: list[str] = []
     pass_to_pass: list[str] = []
-    calls: int = 0  # how often tests/test.sh hands over tests with the solution
-    build: Build = "plain"
+    calls: int = 0  # how many invocations tests/test.sh makes with the solution
+    build: BuildName = "plain"
     fidelity: Fidelity = "exact"
     not_exercised: list[str] = []
     seconds: float = 0.0
@@ -46,6 +34,8 @@ class Conclusion(BaseModel):
         return [*self.fail_to_pass, *self.pass_to_pass]
 
 
-class Evidence(Conclusion):
+class RecordedVerdict(VerdictSummary):
+    """All of verified.json. It holds for as long as the task has this `digest`."""
+
     schema_version: Literal[1] = 1
     digest: str

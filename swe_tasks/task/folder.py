@@ -1,26 +1,33 @@
-"""The one place that knows the paths in a task folder, and reads them."""
+"""The paths in a task folder, and `Task`, which reads and writes its files.
+
+Import every such path from here. Two are defined elsewhere, by code that can't import this module:
+`SCRIPT` in harness/contract/paths.py, and `MANIFEST` in manifest.py.
+"""
 
 import codecs
 import hashlib
 import os
+import stat
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ..errors import TaskError
-from ..harness.commands import TEST_FILE
-from ..harness.edits import LITTER
-from ..harness.job import EXECUTABLE, REGULAR, SYMLINK, File, Files
-from ..harness.script import SCRIPT as SCRIPT
-from ..text import as_utf8
-from .evidence import Evidence
+from swe_tasks.errors import TaskError
+from swe_tasks.harness.contract.files import EXECUTABLE, REGULAR, SYMLINK, File, Files
+from swe_tasks.harness.contract.paths import IGNORED_NAMES
+from swe_tasks.harness.contract.paths import SCRIPT as SCRIPT
+from swe_tasks.harness.policy.invocations import TEST_FILE
+from swe_tasks.text import as_utf8
+
+from .evidence import RecordedVerdict
 from .lock import Lock
+from .manifest import MANIFEST as MANIFEST
 from .manifest import Manifest, parse_manifest
 from .patch import MAX_PATCH_BYTES, Patch, parse_patch
 
-MANIFEST = "task.toml"
 INSTRUCTION = "instruction.md"
 BASE = "base"
 LOCK = "base.lock"
@@ -38,6 +45,9 @@ DRAFT_MARK = "<!-- swe-tasks: draft. Describe the problem, not the fix, then del
 
 MAX_BASE_BYTES = 100 << 20
 
+# With base/, these define a task. Their order is part of the digest.
+_DIGESTED_FILES = (MANIFEST, INSTRUCTION, LOCK, SCRIPT, TEST_PATCH, SOLUTION)
+
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
@@ -47,15 +57,16 @@ class Task:
     def __init__(self, folder: Path) -> None:
         self.folder = Path(os.path.abspath(folder))
         self.id = self.folder.name
-        self._read: dict[str, bytes | None] = {}
+        self._contents: dict[str, bytes | None] = {}  # None for a file that is absent
 
     @staticmethod
     def is_at(folder: Path) -> bool:
+        """Whether `folder` is meant as a task, though it may be incomplete."""
         return any((folder / name).is_file() for name in (MANIFEST, TEST_PATCH, SOLUTION))
 
     @cached_property
     def manifest(self) -> Manifest:
-        _check_name(self.id, "the task's folder")
+        _check_utf8_name(self.id, "the task's folder")
         return parse_manifest(self.text(MANIFEST))
 
     @property
@@ -64,6 +75,7 @@ class Task:
 
     @property
     def script(self) -> str | None:
+        """The text of tests/test.sh, which is optional."""
         return self.text(SCRIPT) if self.has(SCRIPT) else None
 
     @cached_property
@@ -76,55 +88,58 @@ class Task:
 
     @property
     def lock(self) -> Lock | None:
-        return self._generated(LOCK, Lock)
+        return self._read_generated(LOCK, Lock)
 
     @property
-    def evidence(self) -> Evidence | None:
-        return self._generated(EVIDENCE, Evidence)
+    def evidence(self) -> RecordedVerdict | None:
+        """`verified.json`, even if it is stale."""
+        return self._read_generated(EVIDENCE, RecordedVerdict)
 
     @property
-    def current_evidence(self) -> Evidence | None:
+    def current_evidence(self) -> RecordedVerdict | None:
         """`verified.json`, unless the task has changed since it was recorded."""
         evidence = self.evidence
         return evidence if evidence and evidence.digest == self.digest else None
 
     @cached_property
     def base(self) -> Files:
-        files: Files = {}
-        size, top = 0, self.folder / BASE
+        """The files and links under base/, by their paths in the snapshot."""
         self._check_inside(BASE)
-        for folder, folders, names in os.walk(top):
-            folders[:] = sorted(set(folders) - LITTER)
-            for path in (Path(folder, name) for name in sorted({*names, *folders} - LITTER)):
-                name = path.relative_to(top).as_posix()
-                if TEST_FILE.fullmatch(path.name):  # tests/test.sh may select it
-                    _check_name(f"{BASE}/{name}", "the test file")
-                if path.is_symlink():
-                    files[name] = File.of(os.fsencode(os.readlink(path)), SYMLINK)
-                elif path.is_file():
-                    info = path.stat()
-                    if (size := size + info.st_size) > MAX_BASE_BYTES:
-                        raise TaskError(
-                            f"{BASE}/ is past the limit of {MAX_BASE_BYTES >> 20} MB. Name the "
-                            f"repository under [snapshot] in {MANIFEST} instead."
-                        )
-                    mode = EXECUTABLE if info.st_mode & 0o100 else REGULAR
-                    files[name] = File.of(path.read_bytes(), mode)
+        top = self.folder / BASE
+        files: Files = {}
+        total_bytes = 0
+        for path in _walk(top):
+            name = path.relative_to(top).as_posix()
+            if TEST_FILE.fullmatch(path.name):  # tests/test.sh may select it
+                _check_utf8_name(f"{BASE}/{name}", "the test file")
+            if path.is_symlink():
+                files[name] = File.of(os.fsencode(os.readlink(path)), SYMLINK)
+            elif path.is_file():
+                info = path.stat()
+                total_bytes += info.st_size
+                if total_bytes > MAX_BASE_BYTES:
+                    raise TaskError(
+                        f"{BASE}/ is past the limit of {MAX_BASE_BYTES >> 20} MB",
+                        f"Name the repository under [snapshot] in {MANIFEST} instead.",
+                    )
+                mode = EXECUTABLE if info.st_mode & stat.S_IXUSR else REGULAR
+                files[name] = File.of(path.read_bytes(), mode)
         return files
 
     @cached_property
     def digest(self) -> str:
-        """A hash of all that defines the task. Generated and optional documents are left out."""
+        """A hash of all that defines the task. Generated and optional documents are left out.
+
+        Every verified.json stores it, so it must never change for a folder that has not changed.
+        """
         digest = hashlib.sha256()
-        for name in (MANIFEST, INSTRUCTION, LOCK, SCRIPT, TEST_PATCH, SOLUTION):
-            data = (self._bytes(name) or b"").removeprefix(codecs.BOM_UTF8)
-            # In a patch with LF headers, a CR is content.
-            if not name.endswith(".patch") or data.partition(b"\n")[0].endswith(b"\r"):
-                data = data.replace(b"\r\n", b"\n")
-            digest.update(hashlib.sha256(data.removesuffix(b"\n")).digest())
-        digest.update(
-            ascii(sorted((path, *(file or ())) for path, file in self.base.items())).encode()
-        )
+        for name in _DIGESTED_FILES:
+            data = _normalised(name, self._bytes(name) or b"")
+            digest.update(hashlib.sha256(data).digest())
+        # Each `File` is hashed as its tuple: its base64 text, then its mode. Any other form, such
+        # as its bytes, would make the evidence of every task with a base/ stale.
+        rows = [(path, *(file or ())) for path, file in self.base.items()]
+        digest.update(ascii(sorted(rows)).encode())
         return digest.hexdigest()
 
     def other_fixes(self, folder: str) -> list[str]:
@@ -135,27 +150,35 @@ class Task:
         return self._bytes(name) is not None
 
     def patch(self, name: str) -> Patch:
+        """Parse one of the task's patches."""
         patch = parse_patch(self.data(name), name)
         for section in patch.sections:
             # Results and the lock name the patched files, but not the tests' new data.
-            if name != TEST_PATCH or section.old or section.path.endswith(".py"):
-                for path in section.paths:
-                    _check_name(path, f"{name}:{section.line}: the file")
+            is_new_data = not section.old and not section.path.endswith(".py")
+            if name == TEST_PATCH and is_new_data:
+                continue
+            for path in section.paths:
+                _check_utf8_name(path, "the file", file=name, line=section.line)
         return patch
 
     def text(self, name: str) -> str:
+        """A file's text, with LF line endings and without a byte order mark."""
         try:
             return self.data(name).decode("utf-8-sig").replace("\r\n", "\n")
         except UnicodeDecodeError:
-            raise TaskError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+            raise TaskError(f"{name} is not UTF-8 text", "Save it as UTF-8.") from None
 
     def data(self, name: str) -> bytes:
+        """The bytes of a file that must be there."""
         data = self._bytes(name)
         if data is None:
-            raise TaskError(f"{name} is missing. Every task needs one: see docs/tasks.md.")
+            raise TaskError(
+                f"{name} is missing", "Every task needs one: see docs/reference/tasks.md."
+            )
         return data
 
     def write(self, name: str, content: str | bytes) -> None:
+        """Replace a file in one step, so that no reader sees half of it."""
         data = content.encode() if isinstance(content, str) else content
         self._check_inside(name)
         path = self.folder / name
@@ -166,45 +189,83 @@ class Task:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-        self._read[name] = data
-        for derived in ("digest", "manifest", "test_patch", "solution"):
-            vars(self).pop(derived, None)
+        self._contents[name] = data
+        self._forget("digest", "manifest", "test_patch", "solution")
+
+    def reload_base(self) -> None:
+        """Read base/ anew when it is next needed. Call this after writing into that folder."""
+        self._forget("base", "digest")
+
+    def _forget(self, *cached_properties: str) -> None:
+        for name in cached_properties:
+            self.__dict__.pop(name, None)  # where `cached_property` keeps its value
 
     def _bytes(self, name: str) -> bytes | None:
-        if name not in self._read:
-            path = self.folder / name
-            if not path.is_file():
-                self._read[name] = None
-                return None
-            self._check_inside(name)
-            if path.stat().st_size > MAX_PATCH_BYTES:
-                raise TaskError(
-                    f"{name} is past the limit of {MAX_PATCH_BYTES >> 20} MB. "
-                    "Leave generated files and large data out of it."
-                )
-            self._read[name] = path.read_bytes()
-        return self._read[name]
+        if name not in self._contents:
+            self._contents[name] = self._read(name)
+        return self._contents[name]
+
+    def _read(self, name: str) -> bytes | None:
+        path = self.folder / name
+        if not path.is_file():
+            return None
+        self._check_inside(name)
+        if path.stat().st_size > MAX_PATCH_BYTES:
+            raise TaskError(
+                f"{name} is past the limit of {MAX_PATCH_BYTES >> 20} MB",
+                "Leave generated files and large data out of it.",
+            )
+        return path.read_bytes()
 
     @cached_property
     def _real_folder(self) -> str:
         return os.path.realpath(self.folder) + os.sep
 
     def _check_inside(self, name: str) -> None:
+        """Refuse a path that a link takes out of the task's folder."""
         if not os.path.realpath(self.folder / name).startswith(self._real_folder):
             raise TaskError(
-                f"{name} is a link that leads out of the task. Put the file itself there."
+                f"{name} is a link that leads out of the task", "Put the file itself there."
             )
 
-    def _generated(self, name: str, model: type[_Model]) -> _Model | None:
+    def _read_generated(self, name: str, model: type[_Model]) -> _Model | None:
+        """A JSON file that `verify --record` writes, if it is there."""
+        if not self.has(name):
+            return None
         try:
-            return model.model_validate_json(self.text(name)) if self.has(name) else None
+            return model.model_validate_json(self.text(name))
         except ValidationError as error:
             raise TaskError(
-                f"{name} is damaged, or from a newer swe-tasks ({error.errors()[0]['msg']}). "
-                "Delete it, and run `swe-tasks verify --record`."
+                f"{name} is damaged, or from a newer swe-tasks ({error.errors()[0]['msg']})",
+                "Delete it, and run `swe-tasks verify --record`.",
             ) from None
 
 
-def _check_name(name: str, subject: str) -> None:
+def _walk(top: Path) -> Iterator[Path]:
+    """All under `top` but what tools leave behind, in a fixed order. Links are not followed."""
+    for parent, folder_names, file_names in os.walk(top):
+        folder_names[:] = sorted(set(folder_names) - IGNORED_NAMES)
+        # A link to a folder is among the folders.
+        for name in sorted({*file_names, *folder_names} - IGNORED_NAMES):
+            yield Path(parent, name)
+
+
+def _normalised(name: str, data: bytes) -> bytes:
+    """A file's bytes without what an editor or git may add: a BOM, CRLF and a last newline."""
+    data = data.removeprefix(codecs.BOM_UTF8)
+    first_line = data.partition(b"\n")[0]
+    # In a patch with LF headers, a CR is content.
+    if not name.endswith(".patch") or first_line.endswith(b"\r"):
+        data = data.replace(b"\r\n", b"\n")
+    return data.removesuffix(b"\n")
+
+
+def _check_utf8_name(name: str, subject: str, *, file: str = "", line: int | None = None) -> None:
+    """Refuse a name that no JSON file can hold. The message calls its bearer `subject`."""
     if as_utf8(name) != name:
-        raise TaskError(f"{subject} {as_utf8(name)} has a name that is not UTF-8. Rename it.")
+        raise TaskError(
+            f"{subject} {as_utf8(name)} has a name that is not UTF-8",
+            "Rename it.",
+            file=file,
+            line=line,
+        )

@@ -9,28 +9,30 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 
 @lru_cache(maxsize=4096)  # tasks share most of their pins
-def _wheel_name(name: str) -> str:
+def _check_wheel_name(name: str) -> str:
     parse_wheel_filename(name)
     return name
 
 
 @lru_cache(maxsize=256)
-def _marker(text: str) -> str:
+def _check_marker(text: str) -> str:
     if text:
         Marker(text)
     return text
 
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-WheelName = Annotated[str, Field(pattern=r"^\w[\w.+!-]*\.whl$"), AfterValidator(_wheel_name)]
+WheelName = Annotated[str, Field(pattern=r"^\w[\w.+!-]*\.whl$"), AfterValidator(_check_wheel_name)]
 
 
 class Pin(BaseModel):
+    """One release of a package, with the hash of each of its wheels."""
+
     model_config = ConfigDict(frozen=True)
 
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
     version: Annotated[str, Field(pattern=r"^\w[\w.+!]*$")]
-    marker: Annotated[str, AfterValidator(_marker)] = ""
+    marker: Annotated[str, AfterValidator(_check_marker)] = ""
     wheels: dict[WheelName, Sha256]
 
 
@@ -44,6 +46,8 @@ class Resolution(BaseModel):
 
 
 class Lock(BaseModel):
+    """All of base.lock."""
+
     model_config = ConfigDict(frozen=True)
 
     schema_version: Literal[1] = 1

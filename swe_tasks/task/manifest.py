@@ -1,4 +1,4 @@
-"""`task.toml`."""
+"""`task.toml`: its tables as models, and the parser that explains what is wrong with one."""
 
 import difflib
 import posixpath
@@ -13,20 +13,22 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     ValidationError,
     model_validator,
 )
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, core_schema
 
-from ..errors import TaskError
-from ..harness.job import Build
+from swe_tasks.errors import TaskError
+from swe_tasks.harness.contract.builds import BUILDS, BuildTraits
 
+MANIFEST = "task.toml"
 SCHEMA_VERSION = 1
 
 _MAX_TEXT_BYTES = 100_000  # Linux passes no argument or variable of 128 KB to a program
 
 
-def _requirement(text: str) -> str:
+def _check_requirement(text: str) -> str:
     try:
         url = Requirement(text).url
     except InvalidRequirement:
@@ -36,13 +38,15 @@ def _requirement(text: str) -> str:
     return text.strip()
 
 
-def _release(text: str) -> str:
+def _check_release(text: str) -> str:
+    """A requirement of exactly one version, without its spaces."""
     if not re.fullmatch(r"[\w.-]+ *== *[\w.+!-]+", text.strip()):
         raise ValueError(f'{text!r} must name one release, such as "paddlepaddle==3.1.0"')
-    return _requirement(text.replace(" ", ""))
+    return _check_requirement(text.replace(" ", ""))
 
 
-def _inside(path: str) -> str:
+def _check_tree_path(path: str) -> str:
+    """A path inside the tree, normalised. It may name a test after `::`."""
     file, separator, test = path.partition("::")
     file = posixpath.normpath(file.replace("\\", "/"))
     if file.startswith("/") or file.split("/")[0] == "..":
@@ -50,22 +54,34 @@ def _inside(path: str) -> str:
     return file + separator + test
 
 
-_AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Release = Annotated[str, AfterValidator(_release)]
-TreePath = Annotated[str, AfterValidator(_inside)]
+def _lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+_AnyCase = BeforeValidator(_lower_case)
+Release = Annotated[str, AfterValidator(_check_release)]
+TreePath = Annotated[str, AfterValidator(_check_tree_path)]
+# Validated like a `Literal` of the builds that are registered.
+BuildName = Annotated[str, GetPydanticSchema(lambda *_: core_schema.literal_schema(list(BUILDS)))]
 Device = Literal["cpu", "cuda", "xpu"]
 
 
 class _Table(BaseModel):
+    """A table of task.toml. An unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class Source(_Table):
+    """[source]: the upstream change that the task was made from."""
+
     pr: int | None = None
     base_commit: str | None = None
 
 
 class Origin(_Table):
+    """[snapshot]: the wheel or the commit that gives the files under those of base/."""
+
     wheel: Release | None = None
     git: str | None = None
     commit: Annotated[str, _AnyCase] | None = None
@@ -87,21 +103,26 @@ class Origin(_Table):
 
 
 class Runtime(_Table):
-    build: Annotated[Build, _AnyCase] = "plain"
+    """[runtime]: what the tests run on, and how the patched source gets there."""
+
+    build: Annotated[BuildName, _AnyCase] = "plain"
     command: str = ""
     wheel: Release | None = None
     fixed_release: Annotated[str, Field(pattern=r"^\d[\w.+!]*$")] | None = None
-    requires: list[Annotated[str, AfterValidator(_requirement)]] = []
+    requires: list[Annotated[str, AfterValidator(_check_requirement)]] = []
     import_paths: list[TreePath] = []
 
     @model_validator(mode="after")
     def _command_fits_build(self) -> Self:
-        if bool(self.command.strip()) != (self.build == "command"):
-            raise ValueError('`command` and `build = "command"` go together')
+        if bool(self.command.strip()) != BUILDS[self.build].takes_command:
+            builds = [f'`build = "{name}"`' for name in BUILDS if BUILDS[name].takes_command]
+            raise ValueError(f"`command` and {' or '.join(builds)} go together")
         return self
 
 
 class Tests(_Table):
+    """[tests]: their time limit in seconds, and those that don't count."""
+
     timeout: Annotated[float, Field(gt=0, le=86_400)] = 120
     ignore: list[TreePath] = []
 
@@ -115,10 +136,14 @@ class Unobservable(_Table):
 
 
 class Strength(_Table):
+    """[strength]: what `verify --strength` is to excuse."""
+
     unobservable: list[Unobservable] = []
 
 
 class Manifest(_Table):
+    """All of task.toml. docs/reference/tasks.md explains each key."""
+
     schema_version: Literal[1]
     repo: str
     title: str
@@ -130,24 +155,34 @@ class Manifest(_Table):
     strength: Strength = Strength()
 
     @property
-    def runs_over_wheel(self) -> bool:
-        return self.runtime.build in ("overlay", "graft")
+    def traits(self) -> BuildTraits:
+        """What its build needs and does."""
+        return BUILDS[self.runtime.build]
+
+    @property
+    def overlays_wheel(self) -> bool:
+        return self.traits.overlays_wheel
 
     @property
     def wheel(self) -> str | None:
         """The wheel that is installed. An overlay or graft takes the snapshot's by default."""
-        return self.runtime.wheel or (self.snapshot.wheel if self.runs_over_wheel else None)
+        if self.runtime.wheel:
+            return self.runtime.wheel
+        return self.snapshot.wheel if self.overlays_wheel else None
 
     @property
-    def on_wheel(self) -> bool:
+    def snapshot_is_runtime_wheel(self) -> bool:
         """Whether the snapshot's origin is the very wheel that runs."""
-        return (
-            self.runs_over_wheel and (self.snapshot.wheel or "").lower() == str(self.wheel).lower()
-        )
+        if not (self.overlays_wheel and self.snapshot.wheel and self.wheel):
+            return False
+        return self.snapshot.wheel.lower() == self.wheel.lower()
 
     @property
     def requirements(self) -> list[str]:
-        return [*filter(None, [self.wheel]), *self.runtime.requires]
+        """All that the task asks to have installed. The wheel, if it has one, comes first."""
+        if self.wheel:
+            return [self.wheel, *self.runtime.requires]
+        return list(self.runtime.requires)
 
     @property
     def fixed_requirements(self) -> list[str] | None:
@@ -159,32 +194,40 @@ class Manifest(_Table):
 
     @model_validator(mode="after")
     def _has_a_wheel(self) -> Self:
-        if (self.runs_over_wheel or self.runtime.fixed_release) and not self.wheel:
-            need = f'build = "{self.runtime.build}"' if self.runs_over_wheel else "`fixed_release`"
+        if (self.overlays_wheel or self.runtime.fixed_release) and not self.wheel:
+            need = f'build = "{self.runtime.build}"' if self.overlays_wheel else "`fixed_release`"
             raise ValueError(f"{need} needs a `wheel` under [runtime]")
         return self
 
 
 def parse_manifest(text: str) -> Manifest:
+    """Parse task.toml, or raise a `TaskError` with a line for each fault."""
     try:
         table = tomllib.loads(text)
         _check_values(table)
     except tomllib.TOMLDecodeError as error:
-        raise TaskError(f"task.toml is not valid TOML: {error}. Correct that line.") from None
+        raise TaskError(f"task.toml is not valid TOML: {error}", "Correct that line.") from None
     except RecursionError:
-        raise TaskError("task.toml is nested too deeply. See docs/tasks.md for its keys.") from None
+        raise TaskError(
+            "task.toml is nested too deeply", "See docs/reference/tasks.md for its keys."
+        ) from None
     except ValueError:  # from int(), for thousands of digits
-        raise TaskError("task.toml holds a number that is too large. Correct it.") from None
+        raise TaskError("task.toml holds a number that is too large", "Correct it.") from None
     version = table.get("schema_version")
     if isinstance(version, int) and version > SCHEMA_VERSION:
         raise TaskError(
             f"task.toml has schema_version {version}, and this swe-tasks reads up to "
-            f"{SCHEMA_VERSION}. Upgrade swe-tasks."
+            f"{SCHEMA_VERSION}",
+            "Upgrade swe-tasks.",
         )
     try:
         return Manifest.model_validate(table)
     except ValidationError as error:
-        raise TaskError("\n".join(f"task.toml: {_explain(e)}" for e in error.errors())) from None
+        first, *others = [_explain(details) for details in error.errors()]
+        if not others:
+            raise first from None
+        lines = [first.problem, *map(str, others)]  # each line of the message names the file
+        raise TaskError("\n".join(lines), file=MANIFEST) from None
 
 
 def _check_values(value: object, key: str = "") -> None:
@@ -197,35 +240,48 @@ def _check_values(value: object, key: str = "") -> None:
             for member in value:
                 _check_values(member, key)
         case str() if "\0" in value:
-            raise TaskError(f"task.toml: `{key}` holds a NUL character. Remove it.")
+            raise TaskError(f"`{key}` holds a NUL character", "Remove it.", file=MANIFEST)
         case str() if len(value.encode()) > _MAX_TEXT_BYTES:
-            raise TaskError(f"task.toml: `{key}` is past the limit of 100 KB. Shorten it.")
+            raise TaskError(f"`{key}` is past the limit of 100 KB", "Shorten it.", file=MANIFEST)
         case int() if value.bit_length() > 63:
-            raise TaskError(f"task.toml: `{key}` is too large. Correct it.")
+            raise TaskError(f"`{key}` is too large", "Correct it.", file=MANIFEST)
 
 
-def _explain(error: ErrorDetails) -> str:
+def _explain(error: ErrorDetails) -> TaskError:
+    """One of pydantic's errors in the words of task.toml."""
     key = ".".join(part for part in error["loc"] if isinstance(part, str))
     if error["type"] == "missing":
-        return f"`{key}` is missing. Add it."
-    if error["type"] != "extra_forbidden":
-        message = error["msg"].removeprefix("Value error, ")
-        return f"`{key}`: {message}." if key else f"{message}."
+        return TaskError(f"`{key}` is missing", "Add it.", file=MANIFEST)
+    if error["type"] == "extra_forbidden":
+        return TaskError(f"unknown key `{key}`", _remedy_for_unknown(key), file=MANIFEST)
+    message = error["msg"].removeprefix("Value error, ")
+    return TaskError(f"`{key}`: {message}." if key else f"{message}.", file=MANIFEST)
+
+
+def _remedy_for_unknown(key: str) -> str:
+    """Suggest the known key with the closest name, or else list those of the same table."""
     table, _, name = key.rpartition(".")
-    known = _keys(Manifest)
-    # Prefer a key of the same table, but one that stands in the wrong table is found as well.
-    places = {k.rpartition(".")[2]: k for k in sorted(known, key=lambda k: k.startswith(table))}
-    for close in difflib.get_close_matches(name.lower(), places, n=1):
-        return f"unknown key `{key}`. Did you mean `{places[close]}`?"
-    siblings = [k.rpartition(".")[2] for k in known if k.rpartition(".")[0] == table]
-    return f"unknown key `{key}`. Remove it, or use one of: {', '.join(siblings)}."
+    known_keys = _dotted_keys(Manifest)
+    # Any table counts, as the key may stand in the wrong one. Its own comes last, and so wins.
+    own_table_last = sorted(known_keys, key=lambda known: known.startswith(table))
+    by_name = {known.rpartition(".")[2]: known for known in own_table_last}
+    close = difflib.get_close_matches(name.lower(), by_name, n=1)
+    if close:
+        return f"Did you mean `{by_name[close[0]]}`?"
+    siblings = []
+    for known in known_keys:
+        known_table, _, known_name = known.rpartition(".")
+        if known_table == table:
+            siblings.append(known_name)
+    return f"Remove it, or use one of: {', '.join(siblings)}."
 
 
-def _keys(model: type[BaseModel], prefix: str = "") -> list[str]:
+def _dotted_keys(model: type[BaseModel], prefix: str = "") -> list[str]:
+    """Every key of a table and of the tables in it, such as `tests.timeout`."""
     keys = []
     for name, field in model.model_fields.items():
         keys.append(prefix + name)
-        for kind in (field.annotation, *get_args(field.annotation)):
+        for kind in (field.annotation, *get_args(field.annotation)):  # a table, or a list of them
             if kind in _Table.__subclasses__():
-                keys += _keys(kind, f"{prefix}{name}.")
+                keys += _dotted_keys(kind, f"{prefix}{name}.")
     return keys

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from zipfile import ZipFile
 
-from .. import cache
-from ..harness.job import REGULAR
-from ..harness.sources import translate
-from ..harness.store import content_name
+from swe_tasks import cache
+from swe_tasks.harness.contract.files import REGULAR
+from swe_tasks.harness.contract.hashing import content_hash
+from swe_tasks.harness.contract.paths import translate_path
+
 from .snapshot import write_archive
 
-_NOT_SOURCE = (".pyc", ".so", ".pyd", ".dll", ".dylib", ".a")
+_COMPILED_SUFFIXES = (".pyc", ".so", ".pyd", ".dll", ".dylib", ".a")
 
 
 def commit_archive(commit: str) -> Path:
@@ -19,18 +20,19 @@ def commit_archive(commit: str) -> Path:
 
 
 def git_origin(url: str, commit: str) -> Path:
+    """The archive of a commit. It is fetched from `url` unless the cache has it."""
     archive = commit_archive(commit)
     with cache.lock(archive.name):
         if not archive.exists():
-            from .repository import fetch_commit  # slow to import, and rarely needed
+            from .git import fetch_commit  # slow to import, and rarely needed
 
             fetch_commit(url, commit, archive)
     return archive
 
 
 def wheel_origin(wheel: Path, sha256: str, layout: dict[str, str]) -> Path:
-    """The wheel's sources, at their repository paths."""
-    archive = cache.path("origins", content_name(".zip", sha256, layout))
+    """The archive of the wheel's sources, at their repository paths."""
+    archive = cache.path("origins", content_hash(".zip", sha256, layout))
     with cache.lock(archive.name):
         if not archive.exists():
             with cache.creating(archive) as partial:
@@ -46,13 +48,19 @@ def top_level(wheel: Path) -> list[str]:
 
 
 def _sources(wheel: Path, layout: dict[str, str]) -> Iterator[tuple[str, int, bytes]]:
-    to_repository = {place: path for path, place in layout.items()}
+    """The repository path, mode and content of each source file that `layout` has a place for."""
+    to_repository = {installed: path for path, installed in layout.items()}
     with ZipFile(wheel) as archive:
         for name in sorted(archive.namelist()):
-            is_source = not name.endswith(("/", *_NOT_SOURCE)) and ".so." not in name
-            if (
-                is_source
-                and ".." not in name.split("/")
-                and (path := translate(name, to_repository))
-            ):
+            if not _is_source(name):
+                continue
+            path = translate_path(name, to_repository)
+            if path:
                 yield path, REGULAR, archive.read(name)
+
+
+def _is_source(member: str) -> bool:
+    """Whether a wheel's member is a file that is not compiled, and stays inside the tree."""
+    is_folder = member.endswith("/")
+    is_compiled = member.endswith(_COMPILED_SUFFIXES) or ".so." in member
+    return not is_folder and not is_compiled and ".." not in member.split("/")

@@ -5,33 +5,51 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from ..errors import PatchError
-from ..harness.limits import MAX_PATH_BYTES
-from .names import git_names, plain_names, shared_name, unquote
+from swe_tasks.errors import HunkCountError, PatchError
+from swe_tasks.harness.contract.limits import MAX_PATH_BYTES
+
+from .patch_headers import git_names, plain_names, shared_name, unquote
+from .patch_lines import GIT_HEADER, PatchLines
 
 MAX_PATCH_BYTES = 10 << 20
-_NAME_BYTES = 255
+_MAX_NAME_BYTES = 255  # of one part of a path
 
-_HUNK = re.compile(rb"@@ -(\d{1,18})(?:,(\d{1,18}))? \+(\d{1,18})(?:,(\d{1,18}))? @@")
-_HEADER = re.compile(
-    rb"(old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)"
-    rb"|(?:dis)?similarity index|index) (.*)"
+_HUNK_HEADER = re.compile(
+    rb"@@ -(?P<old_start>\d{1,18})(?:,(?P<old_count>\d{1,18}))?"
+    rb" \+(?P<new_start>\d{1,18})(?:,(?P<new_count>\d{1,18}))? @@"
 )
+_EXTENDED_HEADER = re.compile(
+    rb"(?P<key>old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)"
+    rb"|(?:dis)?similarity index|index) (?P<value>.*)"
+)
+_HEADER_WITH_CRLF = re.compile(rb"^(diff --git|@@ -\d+(,\d+)? \+\d+(,\d+)?) .*\r$", re.MULTILINE)
+_HEADER_WITH_LF = re.compile(rb"^(diff --git|\+\+\+) .*[^\r]\n", re.MULTILINE)
+_FILE_OR_LINK_MODE = re.compile(rb"100[0-7]{3}|120000")
+_SUBMODULE_MODE = b"160000"
+_MARKS = (b" ", b"+", b"-")  # a hunk's line is context, added or removed
+_BLANK_LINES = (b"", b"\r")
+_NO_NEWLINE = b"\\"  # starts "\ No newline at end of file", in any language
 _REGENERATE = "Regenerate it with git diff."
+
+# The lines between `diff --git` and `---`, such as {"new mode": b"100755"}.
+_Headers = dict[str, bytes]
 
 
 @dataclass
 class Hunk:
+    """One run of changed lines, with its context."""
+
     line: int  # of its header, in the patch
     old_start: int
     new_start: int
     lines: list[bytes]  # each with its mark and its line ending
 
     def side(self, mark: bytes) -> list[bytes]:
-        """The lines before (`-`) or after (`+`)."""
+        """The lines before (`-`) or after (`+`), with the context."""
         return [line[1:] for line in self.lines if line[:1] in (b" ", mark)]
 
     def marked(self, mark: bytes) -> list[bytes]:
+        """Only the removed (`-`) or the added (`+`) lines."""
         return [line[1:] for line in self.lines if line[:1] == mark]
 
 
@@ -39,19 +57,20 @@ class Hunk:
 class Section:
     """The change to one file. `old` is None for a new file, and `new` for a deleted one."""
 
-    line: int
+    line: int  # where it starts in the patch
     old: str | None = None
     new: str | None = None
-    mode: int | None = None
+    mode: int | None = None  # None if it keeps the old one
     is_copy: bool = False
     is_moved_away: bool = False  # the deleting half of a rename, which shows no content
     hunks: list[Hunk] = field(default_factory=list)
     binary: bytes = b""  # the `index` line and git's binary data
     is_submodule: bool = False
-    fault: str = ""  # why it can't be applied to any file
+    fault: PatchError | None = None  # why it can't be applied to any file
 
     @property
     def path(self) -> str:
+        """The file's name afterwards, or before if it is deleted."""
         return self.new or self.old or ""
 
     @property
@@ -60,202 +79,237 @@ class Section:
         changed = [self.new] if self.is_copy else [self.old, self.new]
         return list(dict.fromkeys(path for path in changed if path))
 
+    def marked(self, mark: bytes) -> bytes:
+        """The text that all its hunks remove (`-`) or add (`+`)."""
+        return b"".join(line for hunk in self.hunks for line in hunk.marked(mark))
+
 
 @dataclass
 class Patch:
+    """A parsed patch. `name` is what messages call it, such as `tests/test.patch`."""
+
     name: str
     sections: list[Section]
 
     @property
     def paths(self) -> list[str]:
+        """The files that it changes, each once."""
         return list(dict.fromkeys(path for section in self.sections for path in section.paths))
 
 
 def parse_patch(data: bytes, name: str, *, defer_faults: bool = False) -> Patch:
-    """A blank patch has no sections. Text before and between sections is passed over, as in git.
-    So is a section for a submodule or a nested repository, which no snapshot holds.
+    """Parse a patch, or raise `PatchError`. A blank patch has no sections.
+
+    Text before and between sections is passed over, as in git. So is a section for a submodule or
+    a nested repository, which no snapshot holds.
 
     With `defer_faults`, a malformed section is refused only when it is applied, so it can still
     be dropped. A path that no tree can hold is refused either way.
     """
-    if len(data) > MAX_PATCH_BYTES:
-        raise PatchError(
-            f"{name} is past the limit of {MAX_PATCH_BYTES >> 20} MB. Make it smaller."
-        )
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise PatchError(f"{name} is UTF-16. Write it with `git diff --output=FILE`.")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if re.search(rb"^(diff --git|@@ -\d+(,\d+)? \+\d+(,\d+)?) .*\r$", data, re.MULTILINE) and not (
-        re.search(rb"^(diff --git|\+\+\+) .*[^\r]\n", data, re.MULTILINE)
-    ):
-        data = data.replace(b"\r\n", b"\n").removesuffix(b"\r")  # the whole file was saved as CRLF
-    sections = _Reader(data, name).sections()
+    data = _as_git_wrote_it(data, name)
+    sections = _read_sections(PatchLines(data, name))
     if data.strip() and not sections:
-        remedy = "Regenerate it with git diff --no-color." if b"\x1b[" in data else _REGENERATE
-        raise PatchError(f"{name} holds no diff. {remedy}")
+        is_coloured = b"\x1b[" in data
+        remedy = "Regenerate it with git diff --no-color." if is_coloured else _REGENERATE
+        raise PatchError(f"{name} holds no diff", remedy)
     sections = [section for section in sections if not section.is_submodule]
     for section in sections:
         if section.fault and not defer_faults:
-            raise PatchError(section.fault)
+            raise section.fault
     return Patch(name, sections)
 
 
-class _Reader:
-    def __init__(self, data: bytes, name: str) -> None:
-        self._lines = data.removesuffix(b"\n").split(b"\n")
-        self._name = name
-        self._at = 0
+def _as_git_wrote_it(data: bytes, name: str) -> bytes:
+    """The patch without the byte order mark and the CRLF that saving it may have added."""
+    if len(data) > MAX_PATCH_BYTES:
+        cause = f"{name} is past the limit of {MAX_PATCH_BYTES >> 20} MB"
+        raise PatchError(cause, "Make it smaller.")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise PatchError(f"{name} is UTF-16", "Write it with `git diff --output=FILE`.")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    # Only the headers tell: in a patch to a file with CRLF, the CR of the other lines is content.
+    if _HEADER_WITH_CRLF.search(data) and not _HEADER_WITH_LF.search(data):
+        return data.replace(b"\r\n", b"\n").removesuffix(b"\r")
+    return data
 
-    def sections(self) -> list[Section]:
-        sections = []
-        while self._at < len(self._lines):
-            if self._starts_section(self._at):
-                sections.append(self._section())
-            elif self._peek().startswith(b"@@ -"):
-                raise self._error(self._at + 1, f"this hunk belongs to no file. {_REGENERATE}")
-            else:
-                self._at += 1
-        return sections
 
-    def _peek(self, at: int | None = None) -> bytes:
-        at = self._at if at is None else at
-        return self._lines[at] if at < len(self._lines) else b""
+def _read_sections(lines: PatchLines) -> list[Section]:
+    sections = []
+    while not lines.at_end:
+        if lines.starts_section():
+            sections.append(_read_section(lines))
+        elif lines.peek().startswith(b"@@ -"):
+            cause = "this hunk belongs to no file"
+            raise PatchError(cause, _REGENERATE, file=lines.name, line=lines.number)
+        else:
+            lines.skip()
+    return sections
 
-    def _take(self) -> bytes:
-        self._at += 1
-        return self._lines[self._at - 1]
 
-    def _error(self, line: int, problem: str) -> PatchError:
-        return PatchError(f"{self._name}:{line}: {problem}")
+def _read_section(lines: PatchLines) -> Section:
+    """Read one section. A fault in its paths is raised, and any other is kept in `fault`."""
+    section = Section(lines.number)
+    headers = _read_headers(lines, section)
+    _apply_headers(section, headers)
+    for path in (section.old, section.new):
+        if path:
+            _check_path(path, lines.name, section.line)
+    try:
+        _read_change(lines, section, headers)
+    except PatchError as error:
+        section.fault = error
+        while not lines.at_end and not lines.starts_section():
+            lines.skip()
+    return section
 
-    def _has_names(self, at: int) -> bool:
-        return self._peek(at).startswith(b"--- ") and self._peek(at + 1).startswith(b"+++ ")
 
-    def _starts_section(self, at: int) -> bool:
-        is_plain = self._has_names(at) and self._peek(at + 2).startswith(b"@@")
-        return is_plain or self._peek(at).startswith(b"diff --git ")
+def _read_headers(lines: PatchLines, section: Section) -> _Headers:
+    """Read the lines before the first hunk: set the section's paths, and return git's headers."""
+    headers: _Headers = {}
+    is_git = lines.peek().startswith(GIT_HEADER)
+    if is_git:
+        section.old = section.new = shared_name(lines.take().removeprefix(GIT_HEADER))
+        while header := _EXTENDED_HEADER.fullmatch(lines.peek()):
+            headers[header["key"].decode()] = header["value"].strip()
+            lines.skip()
+    if lines.starts_file_names():
+        minus_line = lines.take()
+        plus_line = lines.take()
+        read_names = git_names if is_git else plain_names
+        section.old, section.new = read_names(minus_line, plus_line)
+    return headers
 
-    def _section(self) -> Section:
-        section, headers = Section(self._at + 1), {}
-        if is_git := self._peek().startswith(b"diff --git "):
-            section.old = section.new = shared_name(self._take()[len(b"diff --git ") :])
-            while header := _HEADER.fullmatch(self._peek()):
-                headers[header[1].decode()] = header[2].strip()
-                self._at += 1
-        if self._has_names(self._at):
-            names = git_names if is_git else plain_names
-            section.old, section.new = names(self._take(), self._take())
-        self._apply_headers(section, headers)
-        for path in filter(None, (section.old, section.new)):
-            if os.path.isabs(path) or os.path.normpath(path).partition("/")[0] == "..":
-                problem = (
-                    f"{path} leads out of the tree. Use paths relative to the repository's root."
-                )
-                raise self._error(section.line, problem)
-            for part in path.split("/"):
-                if "\0" in part or part.lower() in ("", ".", "..", ".git"):
-                    problem = f"git allows no part {part!r} in a path, as in {path}. {_REGENERATE}"
-                    raise self._error(section.line, problem)
-            spelled = os.fsencode(path)
-            if len(spelled) > MAX_PATH_BYTES or max(map(len, spelled.split(b"/"))) > _NAME_BYTES:
-                problem = f"the path {path[:60]}… is too long for a file system. Shorten it."
-                raise self._error(section.line, problem)
-        try:
-            self._read_change(section, headers)
-        except PatchError as error:
-            section.fault = str(error)
-            while self._at < len(self._lines) and not self._starts_section(self._at):
-                self._at += 1
-        return section
 
-    def _apply_headers(self, section: Section, headers: dict[str, bytes]) -> None:
-        for verb in ("rename", "copy"):
-            if f"{verb} from" in headers and f"{verb} to" in headers:
-                section.old = unquote(headers[f"{verb} from"])
-                section.new = unquote(headers[f"{verb} to"])
-                section.is_copy = verb == "copy"
-        if "new file mode" in headers:
-            section.old = None
-        if "deleted file mode" in headers:
-            section.new = None
-        modes = (headers.get(key, b"") for key in ("new file mode", "deleted file mode", "index"))
-        section.is_submodule = any(mode.rpartition(b" ")[2] == b"160000" for mode in modes)
+def _apply_headers(section: Section, headers: _Headers) -> None:
+    """Note what git's headers say of the file. They outrank the `---` and `+++` lines."""
+    for verb in ("rename", "copy"):
+        if f"{verb} from" in headers and f"{verb} to" in headers:
+            section.old = unquote(headers[f"{verb} from"])
+            section.new = unquote(headers[f"{verb} to"])
+            section.is_copy = verb == "copy"
+    if "new file mode" in headers:
+        section.old = None
+    if "deleted file mode" in headers:
+        section.new = None
+    for key in ("new file mode", "deleted file mode", "index"):
+        last_word = headers.get(key, b"").rpartition(b" ")[2]
+        if last_word == _SUBMODULE_MODE:
+            section.is_submodule = True
 
-    def _read_change(self, section: Section, headers: dict[str, bytes]) -> None:
-        if mode := headers.get("new file mode") or headers.get("new mode"):
-            if not re.fullmatch(rb"100[0-7]{3}|120000", mode):
-                problem = f"{section.path} is not a file or a link. {_REGENERATE}"
-                raise self._error(section.line, problem)
-            section.mode = int(mode, 8)
-        if self._peek().startswith(b"Binary files "):
-            problem = (
-                f"the data of {section.path} is missing. Regenerate it with git diff --binary."
-            )
-            raise self._error(self._at + 1, problem)
-        if self._peek() == b"GIT binary patch":
-            section.binary = b"index " + headers.get("index", b"") + b"\n" + self._binary()
-        while self._peek().startswith(b"@@"):
-            section.hunks.append(self._hunk())
-        is_bare = section.old == section.new and not (
-            section.hunks or section.binary or section.mode
+
+def _check_path(path: str, patch_name: str, line: int) -> None:
+    """Refuse a path that leaves the tree, or that git or a file system would not take."""
+    if os.path.isabs(path) or os.path.normpath(path).partition("/")[0] == "..":
+        remedy = "Use paths relative to the repository's root."
+        raise PatchError(f"{path} leads out of the tree", remedy, file=patch_name, line=line)
+    for part in path.split("/"):
+        if "\0" in part or part.lower() in ("", ".", "..", ".git"):
+            cause = f"git allows no part {part!r} in a path, as in {path}"
+            raise PatchError(cause, _REGENERATE, file=patch_name, line=line)
+    encoded = os.fsencode(path)
+    longest_part = max(len(part) for part in encoded.split(b"/"))
+    if len(encoded) > MAX_PATH_BYTES or longest_part > _MAX_NAME_BYTES:
+        cause = f"the path {path[:60]}… is too long for a file system"
+        raise PatchError(cause, "Shorten it.", file=patch_name, line=line)
+
+
+def _read_change(lines: PatchLines, section: Section, headers: _Headers) -> None:
+    """Give the section its new mode, its binary data and its hunks."""
+    mode = headers.get("new file mode") or headers.get("new mode")
+    if mode:
+        if not _FILE_OR_LINK_MODE.fullmatch(mode):
+            cause = f"{section.path} is not a file or a link"
+            raise PatchError(cause, _REGENERATE, file=lines.name, line=section.line)
+        section.mode = int(mode, 8)
+    if lines.peek().startswith(b"Binary files "):
+        cause = f"the data of {section.path} is missing"
+        remedy = "Regenerate it with git diff --binary."
+        raise PatchError(cause, remedy, file=lines.name, line=lines.number)
+    if lines.peek() == b"GIT binary patch":
+        section.binary = b"index " + headers.get("index", b"") + b"\n" + _read_binary(lines)
+    while lines.peek().startswith(b"@@"):
+        section.hunks.append(_read_hunk(lines))
+    if _is_incomplete(section):
+        cause = "this section is incomplete"
+        raise PatchError(cause, _REGENERATE, file=lines.name, line=section.line)
+
+
+def _is_incomplete(section: Section) -> bool:
+    """Whether it names no file, or changes nothing of the file."""
+    if not section.path:
+        return True
+    return section.old == section.new and not (section.hunks or section.binary or section.mode)
+
+
+def _read_binary(lines: PatchLines) -> bytes:
+    """The text of a binary change, as it stands. An empty line ends each of its blocks."""
+    taken = [lines.take()]
+    while re.fullmatch(rb"(literal|delta) \d+", lines.peek()):
+        while lines.peek():
+            taken.append(lines.take())
+        taken.append(b"")
+        lines.skip()
+    return b"\n".join(taken) + b"\n"
+
+
+def _read_hunk(lines: PatchLines) -> Hunk:
+    """Read a hunk and the blank lines after it, and hold it to its header's counts."""
+    header_line = lines.number
+    header = _HUNK_HEADER.match(lines.take())
+    if not header:
+        cause = "the hunk header has no usable line numbers"
+        raise PatchError(cause, _REGENERATE, file=lines.name, line=header_line)
+    old_count = int(header["old_count"] or 1)
+    new_count = int(header["new_count"] or 1)
+    body, old_found, new_found = _read_hunk_body(lines, old_count, new_count)
+    if (old_found, new_found) != (old_count, new_count):
+        cause = (
+            f"the hunk header counts {old_count} old and {new_count} new lines, but "
+            f"{old_found} and {new_found} follow"
         )
-        if not section.path or is_bare:
-            raise self._error(section.line, f"this section is incomplete. {_REGENERATE}")
+        raise HunkCountError(cause, _REGENERATE, file=lines.name, line=header_line)
+    lines.skip(lines.next_nonblank())
+    return Hunk(header_line, int(header["old_start"]), int(header["new_start"]), body)
 
-    def _binary(self) -> bytes:
-        block = [self._take()]
-        while re.fullmatch(rb"(literal|delta) \d+", self._peek()):
-            while self._peek():
-                block.append(self._take())
-            block.append(b"")
-            self._at += 1
-        return b"\n".join(block) + b"\n"
 
-    def _hunk(self) -> Hunk:
-        line, header = self._at + 1, _HUNK.match(self._take())
-        if not header:
-            raise self._error(line, f"the hunk header has no usable line numbers. {_REGENERATE}")
-        hunk = Hunk(line, int(header[1]), int(header[3]), [])
-        counted = [int(header[2] or 1), int(header[4] or 1)]
-        found = [0, 0]
-        while self._continues(hunk, lacks_lines=found[0] < counted[0] or found[1] < counted[1]):
-            text = self._take()
-            if text.startswith(b"\\"):
-                hunk.lines[-1] = hunk.lines[-1].removesuffix(b"\n")
-                continue
-            # Editors strip the space from a blank line of context.
-            hunk.lines.append((b" " + text if text in (b"", b"\r") else text) + b"\n")
-            found[0] += not text.startswith(b"+")
-            found[1] += not text.startswith(b"-")
-        if found != counted:
-            raise self._error(
-                line,
-                f"the hunk header counts {counted[0]} old and {counted[1]} new lines, but "
-                f"{found[0]} and {found[1]} follow. {_REGENERATE}",
-            )
-        self._at = self._past_blanks(self._at)
-        return hunk
+def _read_hunk_body(
+    lines: PatchLines, old_count: int, new_count: int
+) -> tuple[list[bytes], int, int]:
+    """A hunk's lines, and how many of them are of the old file and of the new."""
+    body: list[bytes] = []
+    old_found = new_found = 0
+    while True:
+        if lines.peek().startswith(_NO_NEWLINE):
+            if not body:
+                break
+            body[-1] = body[-1].removesuffix(b"\n")
+            lines.skip()
+            continue
+        lacks_lines = old_found < old_count or new_found < new_count
+        goes_on = _is_hunk_line(lines) if lacks_lines else _has_surplus_line(lines)
+        if not goes_on:
+            break
+        line = lines.take()
+        if line in _BLANK_LINES:
+            line = b" " + line  # editors strip the space from a blank line of context
+        body.append(line + b"\n")
+        if not line.startswith(b"+"):
+            old_found += 1
+        if not line.startswith(b"-"):
+            new_found += 1
+    return body, old_found, new_found
 
-    def _continues(self, hunk: Hunk, *, lacks_lines: bool) -> bool:
-        if self._peek().startswith(b"\\"):
-            return bool(hunk.lines)
-        if lacks_lines:
-            is_body = self._peek()[:1] in (b"", b"\r", b" ", b"+", b"-")
-            return is_body and self._at < len(self._lines) and not self._starts_section(self._at)
-        # Lines past the count would be lost without a word, so look for them.
-        at = self._past_blanks(self._at)
-        is_body = self._peek(at)[:1] in (b" ", b"+", b"-")
-        return is_body and not self._starts_signature(at) and not self._starts_section(at)
 
-    def _starts_signature(self, at: int) -> bool:
-        """A mail's `-- ` is also how a removed `- ` looks, but no more of a diff follows it."""
-        if self._peek(at).rstrip() != b"--":
-            return False
-        if text := self._peek(self._past_blanks(at + 1)):
-            return not text.startswith((b" ", b"+", b"-", b"\\", b"@@", b"diff ", b"Index: "))
-        return self._peek(at).startswith(b"-- ")
+def _is_hunk_line(lines: PatchLines) -> bool:
+    """Whether the current line can be the next of a hunk that still lacks some."""
+    if lines.at_end or lines.starts_section():
+        return False
+    return lines.peek()[:1] in _MARKS + _BLANK_LINES
 
-    def _past_blanks(self, at: int) -> int:
-        while at < len(self._lines) and not self._lines[at].strip():
-            at += 1
-        return at
+
+def _has_surplus_line(lines: PatchLines) -> bool:
+    """Whether a hunk goes on past its count. Such lines would be lost without a word."""
+    ahead = lines.next_nonblank()
+    if lines.peek(ahead)[:1] not in _MARKS:
+        return False
+    return not lines.starts_signature(ahead) and not lines.starts_section(ahead)

@@ -1,19 +1,22 @@
-"""What patches apply to: an origin, with `base/` laid over it."""
+"""What patches apply to: an origin's files, with those of `base/` on top."""
 
 import os
 import stat
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import ZipFile, ZipInfo
 
-from ..errors import TaskError
-from ..harness.job import File, Files
-from ..harness.mirror import unpack
+from swe_tasks.errors import TaskError
+from swe_tasks.harness.contract.files import File, Files, read_member
+
+_MAX_LINKS_FOLLOWED = 40  # as in Linux
 
 
 @lru_cache(maxsize=8)
-def _open(archive: Path) -> tuple[ZipFile, frozenset[str]]:
+def _open_archive(archive: Path) -> tuple[ZipFile, frozenset[str]]:
+    """An origin's archive and its paths. It stays open, since many tasks share it."""
     opened = ZipFile(archive)
     return opened, frozenset(opened.namelist())
 
@@ -27,74 +30,113 @@ def write_archive(target: Path, files: Iterable[tuple[str, int, bytes]]) -> None
             archive.writestr(member, data)
 
 
+class Conflict(NamedTuple):
+    """Why some files can't be together in one tree. The cause starts with the path at fault."""
+
+    cause: str
+    remedy: str
+
+
 class Snapshot:
+    """A task's files before any patch. Those of the origin's `archive` are read on demand."""
+
     def __init__(self, archive: Path | None, base: Files) -> None:
         self.archive = archive
         self.base = base
-        self._origin: ZipFile | None
-        self._origin, self._members = _open(archive) if archive else (None, frozenset[str]())
-        if problem := self.conflict(base):
-            raise TaskError(f"base/{problem}")
+        self._origin: ZipFile | None = None
+        self._origin_paths: frozenset[str] = frozenset()
+        if archive:
+            self._origin, self._origin_paths = _open_archive(archive)
+        if conflict := self.conflict(base):
+            raise TaskError(f"base/{conflict.cause}", conflict.remedy)
 
     @property
     def paths(self) -> set[str]:
-        return {*self._members, *self.base}
+        return {*self._origin_paths, *self.base}
 
     def get(self, path: str) -> File | None:
         if path in self.base:
             return self.base[path]
-        return unpack(self._origin, path) if self._origin and path in self._members else None
+        if self._origin and path in self._origin_paths:
+            return read_member(self._origin, path)
+        return None
 
     def files(self) -> dict[str, File]:
+        """All its files, sorted by path. This reads the whole origin."""
         return {path: file for path in sorted(self.paths) if (file := self.get(path))}
 
-    def conflict(self, changes: Files) -> str | None:
-        """Why `changes` can't be laid over the snapshot, if they can't."""
-
-        def after(path: str) -> File | None:
-            return changes[path] if path in changes else self.get(path)
-
-        def link_at(path: str) -> str | None:
-            file = after(path)
-            return os.fsdecode(file.data) if file and file.is_link else None
-
-        present = {path for path, file in changes.items() if file}
-        remaining = (self.paths - changes.keys()) | present
-        folders = {path.rpartition("/")[0] for path in remaining}
-        for folder in list(folders):
-            while folder := folder.rpartition("/")[0]:
-                folders.add(folder)
-        for path in sorted(folders & remaining):
-            return f"{path} would be both a folder and a file or link. Rename one of them."
+    def conflict(self, changes: Files) -> Conflict | None:
+        """Why the snapshot with `changes` would be no tree that we can write, if it wouldn't."""
+        written = {path for path, file in changes.items() if file}
+        untouched = self.paths - changes.keys()
+        paths = untouched | written
+        if clashes := _folders_of(paths) & paths:
+            cause = f"{min(clashes)} would be both a folder and a file or link"
+            return Conflict(cause, "Rename one of them.")
         if any(file and file.is_link for file in changes.values()):
             # One new link can change where the others lead.
-            for path in sorted(filter(self._may_be_link, remaining - present)) + sorted(present):
-                if link_at(path) is not None and leads_out(path, link_at):
-                    return f"{path} is a link that leads out of the tree. Remove it."
+            old_links = [path for path in untouched if self._may_be_link(path)]
+            link = self._first_link_out(sorted(old_links) + sorted(written), changes)
+            if link is not None:
+                return Conflict(f"{link} is a link that leads out of the tree", "Remove it.")
+        return None
+
+    def _first_link_out(self, paths: list[str], changes: Files) -> str | None:
+        """The first of `paths` that is a link out of the tree, once `changes` are made."""
+
+        def link_target(path: str) -> str | None:
+            file = changes[path] if path in changes else self.get(path)
+            return os.fsdecode(file.data) if file and file.is_link else None
+
+        for path in paths:
+            if link_target(path) is not None and leads_out(path, link_target):
+                return path
         return None
 
     def _may_be_link(self, path: str) -> bool:
+        """False for the origin's plain files, which saves reading them."""
         if self._origin and path not in self.base:
             return stat.S_ISLNK(self._origin.getinfo(path).external_attr >> 16)
         return True
 
 
-def leads_out(path: str, link_at: Callable[[str], str | None]) -> bool:
-    """Whether following `path` through the tree's links ever leaves the tree."""
+def _folders_of(paths: set[str]) -> set[str]:
+    """Every folder that holds one of `paths`, at any depth."""
+    parents = {path.rpartition("/")[0] for path in paths}
+    folders = set(parents)
+    for folder in parents:
+        while folder := folder.rpartition("/")[0]:
+            folders.add(folder)
+    return folders
+
+
+def leads_out(path: str, link_target: Callable[[str], str | None]) -> bool:
+    """Whether following `path` through the tree's links ever leaves the tree, or never ends.
+
+    `link_target` gives the target of the link at a path, or None if there is no link.
+    """
     resolved: list[str] = []
-    pending, hops = path.split("/"), 0
+    pending = path.split("/")
+    links_followed = 0
     while pending:
         part = pending.pop(0)
+        if part in ("", "."):
+            continue
         if part == "..":
             if not resolved:
                 return True
             resolved.pop()
-        elif part not in ("", "."):
-            target = link_at("/".join([*resolved, part]))
-            if target is None:
-                resolved.append(part)
-            elif not target or target.startswith("/") or "\0" in target or (hops := hops + 1) > 40:
-                return True
-            else:
-                pending[:0] = target.split("/")
+            continue
+        target = link_target("/".join([*resolved, part]))
+        if target is None:
+            resolved.append(part)
+            continue
+        links_followed += 1
+        if not _is_relative_path(target) or links_followed > _MAX_LINKS_FOLLOWED:
+            return True
+        pending = target.split("/") + pending
     return False
+
+
+def _is_relative_path(target: str) -> bool:
+    return bool(target) and not target.startswith("/") and "\0" not in target

@@ -1,29 +1,39 @@
-"""What each test is, given its outcomes. docs/verdicts.md has the same table."""
+"""What each test is, given its outcomes. docs/reference/verdicts.md has the same table."""
 
 from collections.abc import Sequence
 from typing import Literal
 
-from ..harness.records import FAILING, Outcome, Run
-from .models import Outcomes
+from swe_tasks.harness.contract.report import FAILING, Outcome, RepeatResult
 
-Kind = Literal[
-    "fail-to-pass", "pass-to-pass", "order-dependent", "regression", "still-failing", "flaky-test"
-]
-State = Literal["passed", "failing", "neutral", "flaky"]
+from .models import PhaseOutcomes, TaskResult
+
+Fault = Literal["order-dependent", "regression", "still-failing", "flaky-test"]
+Category = Literal["fail-to-pass", "pass-to-pass"] | Fault
+PhaseStatus = Literal["passed", "failing", "neutral", "flaky"]
+
+# The faults that are reasons, in the order in which a result gives them. The other is a warning.
+REASON_FAULTS: tuple[Fault, ...] = ("flaky-test", "regression", "still-failing")
 
 
-def state(outcomes: Sequence[Outcome], *, mixed: State) -> State:
-    """The repeats taken together. `mixed` is what failing and neutral ones make."""
+def phase_status(outcomes: Sequence[Outcome], *, mixed: PhaseStatus) -> PhaseStatus:
+    """One status for a test's repeats. `mixed` is the status of failing and neutral ones."""
+    if set(outcomes) == {"passed"}:
+        return "passed"
     if "passed" in outcomes:
-        return "passed" if set(outcomes) == {"passed"} else "flaky"
+        return "flaky"
     if FAILING.issuperset(outcomes):
         return "failing"
-    return "neutral" if FAILING.isdisjoint(outcomes) else mixed
+    if FAILING.isdisjoint(outcomes):
+        return "neutral"
+    return mixed
 
 
-def classify(outcomes: Outcomes, *, fails_alone: bool) -> Kind | None:
-    """None for a test that counts for nothing."""
-    match state(outcomes.base, mixed="neutral"), state(outcomes.fixed, mixed="failing"):
+def classify(outcomes: PhaseOutcomes, *, fails_alone: bool) -> Category | None:
+    """A test's category, or None if it counts for nothing."""
+    match (
+        phase_status(outcomes.base, mixed="neutral"),
+        phase_status(outcomes.fixed, mixed="failing"),
+    ):
         case ("flaky", _) | (_, "flaky"):
             return "flaky-test"
         case "failing", "passed":
@@ -38,24 +48,42 @@ def classify(outcomes: Outcomes, *, fails_alone: bool) -> Kind | None:
             return None
 
 
-def tabulate(base: list[Run], fixed: list[Run]) -> dict[str, Outcomes]:
+def tabulate(base: list[RepeatResult], fixed: list[RepeatResult]) -> dict[str, PhaseOutcomes]:
     """Every test's outcomes. A file that can't be collected when fixed stands under its path."""
-    names = [test for run in (*fixed, *base) for test in run.tests]
-    names += [path for run in fixed for path in run.uncollected]
+    names: list[str] = []
+    for run in (*fixed, *base):
+        names += run.tests
+    for run in fixed:
+        names += run.uncollected
     table = {}
     for test in dict.fromkeys(names):
         after = [run.outcome(test) for run in fixed]
         # A file that can't be collected on the base fails only the tests that run when fixed.
-        runs_later = state(after, mixed="failing") != "neutral"
-        before = [
-            run.outcome(test) if runs_later else run.tests.get(test, "missing") for run in base
-        ]
-        table[test] = Outcomes(base=before, fixed=after)
+        if phase_status(after, mixed="failing") == "neutral":
+            before = [run.tests.get(test, "missing") for run in base]
+        else:
+            before = [run.outcome(test) for run in base]
+        table[test] = PhaseOutcomes(base=before, fixed=after)
     return table
 
 
-def fails_alone(test: str, base: list[Run]) -> bool:
-    return not any(
-        (test if test in run.tests else run.uncollected_above(test)) in run.not_failing_alone
-        for run in base
-    )
+def fails_alone(test: str, base: list[RepeatResult]) -> bool:
+    """Whether a test that fails on the base also does so when it runs alone."""
+    for run in base:
+        # A test whose file could not be collected was tried alone by that file's path.
+        tried = test if test in run.tests else run.uncollected_above(test)
+        if tried in run.not_failing_alone:
+            return False
+    return True
+
+
+def tests_at_fault(result: TaskResult) -> list[str]:
+    """The tests that the result's reasons are about, in the order of `result.tests`."""
+    codes = {reason.code for reason in result.reasons}
+    faults = [fault for fault in REASON_FAULTS if fault in codes]
+    # Whether a test fails alone makes no difference to these faults.
+    return [
+        test
+        for test, outcomes in result.tests.items()
+        if classify(outcomes, fails_alone=True) in faults
+    ]

@@ -1,30 +1,73 @@
-"""The two controls that tie a task's base and solution to real releases."""
+"""What a task's tests on released wheels say of it: the two controls, and a wheel with the fix."""
 
-from ..harness.records import Run
-from .classify import state
-from .models import Check, Outcomes
+from collections.abc import Callable
+
+from swe_tasks.harness.contract.report import RepeatResult
+from swe_tasks.task.notes import WHEEL_HOLDS_FIX, Note
+from swe_tasks.text import first_few
+
+from .classify import phase_status
+from .models import Check, PhaseOutcomes, TaskResult, with_fields
+from .rules import RunLimitations, verdict_for
+
+_FAULTS_NAMED = 3
 
 
-def base_control(tests: dict[str, Outcomes], untouched: Run, wheel: str) -> Check:
-    """The released wheel must treat every test as the task's base does.
+def base_control(tests: dict[str, PhaseOutcomes], unpatched: RepeatResult, wheel: str) -> Check:
+    """Check that the released wheel treats every test as the task's base does.
 
     Ways of failing count as one: a read out of bounds may crash in one build and not in another.
     """
-    differences = [
-        f"{test} is {untouched.outcome(test)} on it, and {outcomes.base[0]} on the task's base"
-        for test, outcomes in tests.items()
-        if state([untouched.outcome(test)], mixed="neutral")
-        != state(outcomes.base, mixed="neutral")
-    ]
-    return _check(f"untouched {wheel}", differences, "gives every test the base's outcome")
+    faults = []
+    for test, outcomes in tests.items():
+        on_wheel = unpatched.outcome(test)
+        wheel_status = phase_status([on_wheel], mixed="neutral")
+        if wheel_status != phase_status(outcomes.base, mixed="neutral"):
+            faults.append(f"{test} is {on_wheel} on it, and {outcomes.base[0]} on the task's base")
+    return _control(f"untouched {wheel}", faults, "gives every test the base's outcome")
 
 
-def release_control(required: list[str], release: Run, wheel: str) -> Check:
-    misses = [f"{test} is {release.outcome(test)} on it" for test in release.misses(required)]
-    return _check(f"fixed release {wheel}", misses, "passes every F2P and P2P test")
+def release_control(required: list[str], release: RepeatResult, wheel: str) -> Check:
+    """Check that the release with the real fix passes every test that a fix must pass."""
+    faults = [f"{test} is {release.outcome(test)} on it" for test in release.misses(required)]
+    return _control(f"fixed release {wheel}", faults, "passes every F2P and P2P test")
 
 
-def _check(name: str, faults: list[str], otherwise: str) -> Check:
-    more = f"; and {len(faults) - 3} more" if len(faults) > 3 else ""
-    detail = "; ".join(faults[:3]) + more or otherwise
+def _control(name: str, faults: list[str], success: str) -> Check:
+    detail = first_few(faults, _FAULTS_NAMED, "; ") if faults else success
     return Check(kind="control", name=name, holds=not faults, detail=detail)
+
+
+def with_controls(result: TaskResult, controls: list[Check]) -> TaskResult:
+    """The result with its controls, and a reason for each that does not hold."""
+    reasons = [
+        Note(code="control-failed", message=f"The {control.name}: {control.detail}.")
+        for control in controls
+        if not control.holds
+    ]
+    return result.amended(reasons=reasons, checks=controls)
+
+
+def with_fix_in_wheel(
+    result: TaskResult, wheel: str, unbuilt: list[str], is_existing_test: Callable[[str], bool]
+) -> TaskResult:
+    """What becomes of a valid result if the released wheel passes an F2P test by itself.
+
+    There is always a warning, as a patch that does nothing would count as a fix on that wheel.
+    Moreover, the wheel keeps its fix to the `unbuilt` files in the base phase, where a new test
+    may owe its pass to that. So only a test from before the test patch is surely P2P.
+    """
+    message = (
+        f"{wheel} passes F2P tests without the solution, so the task can be "
+        "verified, but not graded, checked out or exported. For those, name an older wheel."
+    )
+    result = result.amended(warnings=[Note(code=WHEEL_HOLDS_FIX, message=message)])
+    if not unbuilt or any(is_existing_test(test) for test in result.pass_to_pass):
+        return result
+    message = (
+        "Every P2P test is new or changed, and may pass on the base only because the wheel has the "
+        f"fix to {', '.join(unbuilt)}. Select an existing test too, or name an older wheel."
+    )
+    reasons = [*result.reasons, Note(code="no-pass-to-pass", message=message)]
+    verdict = verdict_for(reasons, RunLimitations(not_exercised=tuple(unbuilt)), p2p_in_doubt=True)
+    return with_fields(result, verdict=verdict, reasons=reasons)

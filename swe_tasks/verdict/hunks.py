@@ -8,6 +8,7 @@ _C_FAMILY = re.compile(r"\.(c|cc|cpp|h|hpp|cu|cuh)$")
 _C_TOKENS = re.compile(
     r'"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/|#\s*include[^\n]*|\w+|\S', re.DOTALL
 )
+_C_COMMENT_OR_INCLUDE = re.compile(r"//|/\*|#\s*include")
 
 
 def why_harmless(path: str, without: bytes, whole: bytes) -> str | None:
@@ -22,31 +23,47 @@ def why_harmless(path: str, without: bytes, whole: bytes) -> str | None:
             same = _python_code(without) == _python_code(whole)
         except (SyntaxError, ValueError):
             return None
-        return "it changes only comments, docstrings or unused imports" if same else None
+        if same:
+            return "it changes only comments, docstrings or unused imports"
     if _C_FAMILY.search(path) and _c_code(without) == _c_code(whole):
         return "it changes only comments or includes"
     return None
 
 
 def _c_code(source: bytes) -> list[str]:
+    """The tokens of a C or C++ file, without its comments and includes."""
     tokens = _C_TOKENS.findall(source.decode(errors="replace"))
-    return [token for token in tokens if not re.match(r"//|/\*|#\s*include", token)]
+    return [token for token in tokens if not _C_COMMENT_OR_INCLUDE.match(token)]
 
 
 def _python_code(source: bytes) -> str:
+    """The syntax tree of a Python file as text, without its docstrings and unused imports."""
     tree = ast.parse(source)
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    used |= {str(node.value) for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    used = {"*", "annotations"}  # these imports have an effect though no code names them
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            used.add(node.id)
+        elif isinstance(node, ast.Constant):
+            used.add(str(node.value))  # as in __all__
+    return ast.dump(_InertCodeRemover(used).visit(tree))
 
-    class Stripper(ast.NodeTransformer):
-        def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-            return None if isinstance(node.value, ast.Constant) else node
 
-        def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.stmt | None:
-            keep = {"*", "annotations", *used}
-            node.names = [a for a in node.names if (a.asname or a.name).split(".")[0] in keep]
-            return node if node.names else None
+class _InertCodeRemover(ast.NodeTransformer):
+    """Removes docstrings, other bare constants, and the imports of names that are not `used`."""
 
-        visit_ImportFrom = visit_Import  # noqa: N815
+    def __init__(self, used: set[str]) -> None:
+        self._used = used
 
-    return ast.dump(Stripper().visit(tree))
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+    def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.stmt | None:
+        node.names = [alias for alias in node.names if _bound_name(alias) in self._used]
+        return node if node.names else None
+
+    visit_ImportFrom = visit_Import  # noqa: N815
+
+
+def _bound_name(alias: ast.alias) -> str:
+    """The name that an import defines: `a` for `import a.b`."""
+    return (alias.asname or alias.name).split(".")[0]

@@ -1,16 +1,29 @@
 """The result of verifying a task, as the API returns it and `--json` prints it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from ..harness.job import Phase
-from ..harness.records import Outcome
-from ..task.evidence import Conclusion, Note
+from swe_tasks.harness.contract.job import Phase
+from swe_tasks.harness.contract.report import Outcome
+from swe_tasks.task.evidence import VerdictSummary
+from swe_tasks.task.notes import Note
+
+from .rules import verdict_for
+
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
-class Outcomes(BaseModel):
+def with_fields(model: _Model, /, **changes: object) -> _Model:
+    """A copy of a result with some fields changed. Unlike `model_copy`, it checks the changes."""
+    unknown = changes.keys() - type(model).model_fields.keys()
+    if unknown:
+        raise TypeError(f"{type(model).__name__} has no field {min(unknown)}")
+    return type(model).model_validate(dict(model) | changes)
+
+
+class PhaseOutcomes(BaseModel):
     """One test's outcome in each repeat of each phase."""
 
     model_config = ConfigDict(frozen=True)
@@ -30,10 +43,12 @@ class Check(BaseModel):
     detail: str
 
 
-class TaskResult(Conclusion):
+class TaskResult(VerdictSummary):
+    """All that verifying a task has found. docs/reference/verdicts.md describes the fields."""
+
     title: str = ""
-    tests: dict[str, Outcomes] = {}
-    failures: dict[str, dict[Phase, str]] = {}  # by test: the end of what each phase said of it
+    tests: dict[str, PhaseOutcomes] = {}
+    failures: dict[str, dict[Phase, str]] = {}  # by test: the end of its failure in each phase
     checks: list[Check] = []
     runner: str = ""
     cached: bool = False
@@ -47,17 +62,24 @@ class TaskResult(Conclusion):
         warnings: Sequence[Note] = (),
         checks: Sequence[Check] = (),
     ) -> Self:
-        """With further findings. A further reason makes the task invalid."""
-        return self.model_copy(
-            update={
-                "verdict": "invalid" if reasons else self.verdict,
-                "reasons": [*self.reasons, *reasons],
-                "warnings": [*self.warnings, *warnings],
-                "checks": [*self.checks, *checks],
-            }
+        """A copy with further findings. A further reason makes the task invalid."""
+        verdict = self.verdict
+        if reasons:
+            verdict = verdict_for(reasons, check_failed=True)
+        return with_fields(
+            self,
+            verdict=verdict,
+            reasons=[*self.reasons, *reasons],
+            warnings=[*self.warnings, *warnings],
+            checks=[*self.checks, *checks],
         )
 
 
-def exit_status(results: Iterable[Conclusion]) -> int:
+def exit_status(results: Iterable[VerdictSummary]) -> int:
+    """The status of a command with these results: 3 for an error, 1 for a task that fails."""
     verdicts = {result.verdict for result in results}
-    return 3 if "error" in verdicts else int(not verdicts <= {"valid", "needs-hardware"})
+    if "error" in verdicts:
+        return 3
+    if verdicts <= {"valid", "needs-hardware"}:
+        return 0
+    return 1

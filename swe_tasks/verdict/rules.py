@@ -1,126 +1,87 @@
-"""A task's verdict, from the outcomes of its two phases."""
+"""The rule that gives a task its verdict. docs/reference/verdicts.md has the same table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..harness.job import Phase
-from ..harness.records import Run
-from ..task.evidence import Note, Verdict
-from .advice import broken_script, lack_of, notes_on
-from .classify import Kind, classify, fails_alone, tabulate
-from .models import Outcomes
+from swe_tasks.task.evidence import Verdict
+from swe_tasks.task.notes import Note, ReasonCode
 
-_COUNT_WITHOUT_DEVICE = frozenset(
-    {"bad-task", "patch-does-not-apply", "build-failed", "regression", "flaky-test"}
+# The reasons that hold even though the task's device is absent.
+_COUNT_WITHOUT_DEVICE: frozenset[ReasonCode] = frozenset(
+    {
+        "bad-task",
+        "patch-does-not-apply",
+        "build-failed",
+        "regression",
+        "flaky-test",
+        "control-failed",
+    }
 )
 
 
 @dataclass(frozen=True)
-class Circumstances:
-    """What, besides the outcomes, bears on a verdict."""
+class RunLimitations:
+    """The ways in which a run fell short of a full build of the base commit, on its device."""
 
-    approximate: bool = False
-    not_exercised: tuple[str, ...] = ()
+    approximate: bool = False  # the snapshot ran on a wheel that is only near it
+    stand_in: bool = False  # the patches were written for another snapshot
+    not_exercised: tuple[str, ...] = ()  # the solution's files that did not run
+    lacks_generated_code: bool = False  # one of those files is the input of a code generator
     absent_device: str = ""
-    stand_in: bool = False
 
     @property
     def is_inexact(self) -> bool:
+        """Whether other code ran than the task was written for."""
         return self.approximate or self.stand_in
 
 
-@dataclass(frozen=True)
-class Judgement:
-    verdict: Verdict
-    reasons: list[Note]
-    warnings: list[Note]
-    fail_to_pass: list[str]
-    pass_to_pass: list[str]
-    tests: dict[str, Outcomes]
-    failures: dict[str, dict[Phase, str]]
+NO_LIMITATIONS = RunLimitations()
 
 
-def judge(base: list[Run], fixed: list[Run], circumstances: Circumstances) -> Judgement:
-    tests = tabulate(base, fixed)
-    by_kind: dict[Kind | None, list[str]] = {}
-    for test, outcomes in tests.items():
-        by_kind.setdefault(classify(outcomes, fails_alone=fails_alone(test, base)), []).append(test)
-    fail_to_pass, pass_to_pass = (by_kind.get(k, []) for k in ("fail-to-pass", "pass-to-pass"))
-    failures = {test: said for test in tests if (said := _failures(test, base, fixed))}
-
-    def notes(*kinds: Kind) -> list[Note]:
-        return [n for k in kinds for n in notes_on(k, by_kind.get(k, []), tests, failures)]
-
-    reasons = notes("flaky-test", "regression", "still-failing") + disarmed(fixed)
-    reasons += [broken_script(run.script_failure) for run in fixed if run.script_failure][:1]
-    if not fail_to_pass:
-        reasons.append(lack_of("no-fail-to-pass", by_kind.get(None, []), tests, failures))
-    if not pass_to_pass:
-        reasons.append(lack_of("no-pass-to-pass", by_kind.get(None, []), tests, failures))
-    if circumstances.absent_device:
-        reasons = [reason for reason in reasons if reason.code in _COUNT_WITHOUT_DEVICE]
-    # Whether a test that is no P2P test here could be one on a full build.
-    may_gain = bool(by_kind.keys() - {"fail-to-pass"}) if circumstances.is_inexact else False
-    verdict = decide(reasons, circumstances, p2p_in_doubt=may_gain or "regression" in by_kind)
-    warnings = notes("order-dependent") + explain(verdict, circumstances)
-    return Judgement(verdict, reasons, warnings, fail_to_pass, pass_to_pass, tests, failures)
-
-
-def decide(
-    reasons: list[Note], circumstances: Circumstances, *, p2p_in_doubt: bool = False
+def verdict_for(
+    reasons: Sequence[Note],
+    limitations: RunLimitations = NO_LIMITATIONS,
+    *,
+    p2p_in_doubt: bool = False,
+    check_failed: bool = False,
 ) -> Verdict:
+    """The first verdict that fits. No other code makes one from reasons.
+
+    `p2p_in_doubt` says that a full build might find a P2P test where this run found none.
+    `check_failed` says that a further check, such as a control, has found a fault in a task that
+    had its verdict already. Nothing excuses that.
+    """
     codes = {reason.code for reason in reasons}
+    if check_failed:
+        return "invalid"
+    if "error" in codes:
+        return "error"
     if "flaky-test" in codes:
         return "flaky"
-    if not codes:
-        return "needs-hardware" if circumstances.absent_device else "valid"
-    doubtful = set()
-    if circumstances.is_inexact or circumstances.not_exercised:
-        doubtful = {"regression", "still-failing", "no-fail-to-pass"}
-        doubtful |= {"no-pass-to-pass"} if p2p_in_doubt else set()
-    # Generated code can break a compile. CUDA that was left out can't.
-    if circumstances.is_inexact or any(p.endswith(".yaml") for p in circumstances.not_exercised):
-        doubtful.add("build-failed")
-    return "inconclusive" if codes <= doubtful else "invalid"
+    if codes and codes <= _excusable_codes(limitations, p2p_in_doubt=p2p_in_doubt):
+        return "inconclusive"
+    if codes:
+        return "invalid"
+    if limitations.absent_device:
+        return "needs-hardware"
+    return "valid"
 
 
-def explain(verdict: Verdict, circumstances: Circumstances) -> list[Note]:
-    """Why a verdict stops short of valid or invalid."""
-    if verdict == "needs-hardware":
-        message = (
-            f"The task needs {circumstances.absent_device}, which this machine or its wheel lacks. "
-            "What can run without it has run."
-        )
-    elif verdict == "inconclusive":
-        causes = ["the snapshot ran on a wheel that is only near it"] * circumstances.approximate
-        if circumstances.not_exercised:
-            causes.append(f"{', '.join(circumstances.not_exercised)} did not run")
-        remedies = ['a full build (build = "command")'] * bool(causes)
-        if circumstances.stand_in:
-            causes.insert(0, "the snapshot only stands in for the base commit")
-            remedies.insert(0, "that commit (import --repo)")
-        remedy = " and ".join(remedies).capitalize()
-        message = (
-            f"The task may not be at fault: {', and '.join(causes)}. {remedy} would settle it."
-        )
-    else:
-        return []
-    return [Note(code=verdict, message=message)]
+def _excusable_codes(limitations: RunLimitations, *, p2p_in_doubt: bool) -> set[ReasonCode]:
+    """The reasons that may be due to the run's limitations, and not to the task."""
+    codes: set[ReasonCode] = set()
+    if limitations.is_inexact or limitations.not_exercised:
+        codes.update(("regression", "still-failing", "no-fail-to-pass"))
+        if p2p_in_doubt:
+            codes.add("no-pass-to-pass")
+    # A lack of generated code can break a compile. Any other file that was left out can't.
+    if limitations.is_inexact or limitations.lacks_generated_code:
+        codes.add("build-failed")
+    return codes
 
 
-def disarmed(runs: list[Run]) -> list[Note]:
-    return [
-        Note(
-            code="canary-passed",
-            message=f"A check that must fail has passed: the code under test has disarmed {what}.",
-        )
-        for what in sorted({what for run in runs for what in run.passed_canaries})
-    ]
-
-
-def _failures(test: str, base: list[Run], fixed: list[Run]) -> dict[Phase, str]:
-    phases: dict[Phase, list[Run]] = {"base": base, "fixed": fixed}
-    said = {
-        phase: next(filter(None, (run.detail(test) for run in runs)), "")
-        for phase, runs in phases.items()
-    }
-    return {phase: text for phase, text in said.items() if text}
+def reasons_that_count(reasons: list[Note], limitations: RunLimitations) -> list[Note]:
+    """The reasons, less those that an absent device explains."""
+    if not limitations.absent_device:
+        return reasons
+    return [reason for reason in reasons if reason.code in _COUNT_WITHOUT_DEVICE]

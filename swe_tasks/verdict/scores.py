@@ -7,13 +7,17 @@ from statistics import fmean
 
 from pydantic import BaseModel, ConfigDict
 
-from ..task.evidence import Fidelity
+from swe_tasks.task.evidence import Fidelity
+
 from .grades import NOT_EXERCISED, Grade
 
 _Z = 1.959964  # for 95 per cent
+_USUAL_K = (1, 2, 5, 10, 100)
 
 
 class Rate(BaseModel):
+    """The share of some tasks that a model has resolved, with its 95 per cent interval."""
+
     model_config = ConfigDict(frozen=True)
 
     tasks: int
@@ -23,6 +27,8 @@ class Rate(BaseModel):
 
 
 class Score(Rate):
+    """One model's rate over all tasks, and what lies behind it."""
+
     model: str
     by_fidelity: dict[Fidelity, Rate]
     pass_at: dict[int, float]
@@ -33,49 +39,73 @@ class Score(Rate):
 
 
 def wilson(resolved: float, tasks: int) -> tuple[float, float]:
+    """The Wilson score interval of a rate."""
     if not tasks:
         return 0.0, 1.0
     centre = resolved + _Z**2 / 2
     spread = _Z * math.sqrt(resolved * (tasks - resolved) / tasks + _Z**2 / 4)
-    low, high = ((centre + sign * spread) / (tasks + _Z**2) for sign in (-1, 1))
+    low = (centre - spread) / (tasks + _Z**2)
+    high = (centre + spread) / (tasks + _Z**2)
     return round(max(low, 0.0), 4), round(min(high, 1.0), 4)
 
 
 def pass_at(k: int, attempts: list[bool]) -> float:
     """The chance that k of the attempts, drawn without replacement, hold one that resolves."""
-    return (
-        1 - math.comb(attempts.count(False), k) / math.comb(len(attempts), k) if attempts else 0.0
-    )
+    if not attempts:
+        return 0.0
+    return 1 - math.comb(attempts.count(False), k) / math.comb(len(attempts), k)
 
 
 def score(model: str, grades: Iterable[Grade], tasks: Mapping[str, Fidelity]) -> Score:
-    """`tasks` are all that can be graded, whether or not the model has answered them."""
-    grades = [grade for grade in grades if grade.model == model]
+    """Score one model. `tasks` are all that can be graded, whether or not it has answered them."""
+    own_grades = [grade for grade in grades if grade.model == model]
+    answered = {grade.id for grade in own_grades}
+    # For each task, whether each attempt has resolved it.
     attempts: dict[str, list[bool]] = {id: [] for id in tasks}
-    for grade in grades:
+    for grade in own_grades:
         if grade.status != "error":
             attempts[grade.id].append(grade.status == "resolved")
-    answered = {grade.id for grade in grades}
-    counted = {id: tries for id, tries in attempts.items() if tries or id not in answered}
-    # Beyond the fewest attempts that an answered task has, there is no unbiased estimate.
-    most = min((len(tries) for tries in counted.values() if tries), default=0)
-    ks = sorted({k for k in (1, 2, 5, 10, 100, most) if 1 <= k <= most}) if most > 1 else []
+    errored = {id for id in answered if id in attempts and not attempts[id]}
+    counted = {id: attempts[id] for id in attempts if id not in errored}
+
+    overall = _rate(counted.values())
+    by_fidelity = {}
+    for fidelity in sorted({tasks[id] for id in counted}):
+        by_fidelity[fidelity] = _rate(counted[id] for id in counted if tasks[id] == fidelity)
     return Score(
+        tasks=overall.tasks,
+        resolved=overall.resolved,
+        rate=overall.rate,
+        interval=overall.interval,
         model=model,
-        **dict(_rate(counted.values())),
-        by_fidelity={
-            fidelity: _rate(tries for id, tries in counted.items() if tasks[id] == fidelity)
-            for fidelity in sorted({tasks[id] for id in counted})
-        },
-        pass_at={k: round(fmean(pass_at(k, tries) for tries in counted.values()), 4) for k in ks},
-        statuses=Counter(grade.status for grade in grades),
-        not_exercised=sum(any(n.code == NOT_EXERCISED for n in grade.reasons) for grade in grades),
+        by_fidelity=by_fidelity,
+        pass_at=_pass_at_each_k(list(counted.values())),
+        statuses=Counter(grade.status for grade in own_grades),
+        not_exercised=sum(_was_not_exercised(grade) for grade in own_grades),
         missing=sorted(tasks.keys() - answered),
-        errored=sorted(attempts.keys() - counted.keys()),
+        errored=sorted(errored),
     )
 
 
+def _pass_at_each_k(tasks: list[list[bool]]) -> dict[int, float]:
+    """The mean pass@k over the tasks, for the usual k. Empty if there is only pass@1."""
+    # Beyond the fewest attempts that an answered task has, there is no unbiased estimate.
+    largest_k = min((len(attempts) for attempts in tasks if attempts), default=0)
+    if largest_k <= 1:
+        return {}
+    means = {}
+    for k in sorted({*_USUAL_K, largest_k}):
+        if k <= largest_k:
+            means[k] = round(fmean(pass_at(k, attempts) for attempts in tasks), 4)
+    return means
+
+
+def _was_not_exercised(grade: Grade) -> bool:
+    return any(reason.code == NOT_EXERCISED for reason in grade.reasons)
+
+
 def _rate(tasks: Iterable[list[bool]]) -> Rate:
+    """The rate over tasks, each given as whether each of its attempts has resolved it."""
     shares = [pass_at(1, attempts) for attempts in tasks]
     resolved = math.fsum(shares)
     return Rate(

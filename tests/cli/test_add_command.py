@@ -40,6 +40,7 @@ def test_a_fix_becomes_a_valid_task_and_nothing_else_changes(clone, tmp_path, ru
     assert contents(folder) == written
 
 
+@pytest.mark.sandbox
 def test_an_invalid_task_is_written_with_the_given_instruction(clone, tmp_path):
     clone.fix("Not a fix (#3)", {"stats.py": FIXED.replace("return 0", "return 1")})
     write_files(tmp_path, {"told.md": "\ufeffThe mean\r\nof nothing".encode()})
@@ -60,6 +61,7 @@ def test_an_invalid_task_is_written_with_the_given_instruction(clone, tmp_path):
         ("tests/test_\udce9.py", 1, "the file tests/test_\\udce9.py has a name"),
     ],
 )
+@pytest.mark.slow
 def test_a_commit_that_no_task_can_hold_writes_nothing(clone, tmp_path, path, lines, message):
     fix = clone.fix(files={path: f"{'#' * 1024}\n" * lines})
     done = add(clone, "--commit", "HEAD")
@@ -68,7 +70,17 @@ def test_a_commit_that_no_task_can_hold_writes_nothing(clone, tmp_path, path, li
     assert not (tmp_path / "tasks").exists()
 
 
+@pytest.mark.slow
+def test_an_unusable_file_of_the_base_commit_is_named_by_its_path_in_the_repository(tmp_path):
+    clone = Clone(tmp_path / "stats", {"tests/test_\udce9.py": ""})
+    fix = clone.fix()
+    done = add(clone, "--commit", "HEAD")
+    assert done.returncode == 2
+    assert f"{fix[:12]} can't make a task: the test file tests/test_\\udce9.py has" in done.stderr
+
+
 @pytest.mark.parametrize("lost", ["HEAD^:stats.py", "HEAD:stats.py"])
+@pytest.mark.slow
 def test_a_clone_that_lacks_a_file_writes_nothing(clone, tmp_path, lost):
     clone.fix()
     blob = clone.git("rev-parse", lost)
@@ -80,6 +92,7 @@ def test_a_clone_that_lacks_a_file_writes_nothing(clone, tmp_path, lost):
 @pytest.mark.parametrize(
     ("content", "message"), [(None, "told.md"), (b" \n", "is empty"), (b"\xff\xfe", "not UTF-8")]
 )
+@pytest.mark.slow
 def test_an_unreadable_instruction_writes_nothing(clone, tmp_path, content, message):
     clone.fix()
     write_files(tmp_path, {"told.md": content})

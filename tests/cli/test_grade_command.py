@@ -5,7 +5,7 @@ import pytest
 from support import BUGGY, FIXED, TEST_FILE, cli, diff
 from support.clones import NEW_TEST, OLD_TESTS
 from swe_tasks.errors import UsageError
-from swe_tasks.pipeline.predictions import read_predictions
+from swe_tasks.pipeline.grade.predictions import read_predictions
 
 FIX = diff({"stats.py": BUGGY}, {"stats.py": FIXED}).decode()
 A = {"instance_id": "a", "model_name_or_path": "m", "model_patch": FIX}
@@ -44,6 +44,7 @@ def test_a_file_without_predictions_is_refused_by_name(tmp_path, data):
         read_predictions(tmp_path / "p.json")
 
 
+@pytest.mark.sandbox
 def test_surrogate_escapes_are_graded_as_the_bytes_they_stand_for(make_task, tmp_path):
     before, after = (
         {"stats.py": f"# coding: latin-1\n# café\n{text}".encode("latin-1")}
@@ -60,6 +61,7 @@ def test_surrogate_escapes_are_graded_as_the_bytes_they_stand_for(make_task, tmp
     assert [result["status"] for result in json.loads(done.stdout)["results"]] == ["resolved"] * 2
 
 
+@pytest.mark.sandbox
 def test_nothing_changes_a_denominator_silently(make_task, tmp_path):
     solved, unanswered, invalid = make_task(), make_task(), make_task(solution=b"")
     rows = [
@@ -96,6 +98,7 @@ def test_gold_is_graded_in_docker(make_task):
     assert (done.returncode, "1 of 1" in done.stdout) == (0, True)
 
 
+@pytest.mark.slow
 def test_grading_never_falls_back_on_this_machine(make_task, tmp_path):
     done = cli(
         "grade", "gold", "--tasks", make_task(), env={"DOCKER_HOST": f"unix://{tmp_path}/none"}

@@ -34,6 +34,7 @@ def mine(clone, *more):
     return json.loads(done.stdout)["commits"]
 
 
+@pytest.mark.sandbox
 def test_valid_tasks_are_kept_and_an_interrupted_run_resumes(clone, tmp_path):
     with subprocess.Popen(
         command(*arguments(clone, "--limit=2", "--jobs=1")), stderr=subprocess.PIPE, text=True
@@ -61,6 +62,7 @@ def test_valid_tasks_are_kept_and_an_interrupted_run_resumes(clone, tmp_path):
     assert all(commit["resumed"] for commit in mine(clone) if commit["id"])
 
 
+@pytest.mark.sandbox
 def test_the_limit_keeps_the_newest(clone, tmp_path):
     assert [commit["title"] for commit in mine(clone, "--limit=1", "--jobs=2")] == ["Add more"]
     assert len(list((tmp_path / "tasks").iterdir())) == 1
@@ -80,6 +82,7 @@ def test_filters(clone, filters, titles):
 
 
 @pytest.mark.parametrize("wrong", ["--since=01/02/2024", "--grep=(", "--rev=absent", "--path=../x"])
+@pytest.mark.slow
 def test_a_wrong_filter_is_named(clone, wrong):
     done = cli(*arguments(clone, wrong))
     assert (done.returncode, wrong.partition("=")[2] in done.stderr) == (2, True)

@@ -10,6 +10,7 @@ import swe_tasks
 from support import MANIFEST, NEW, cli, write_files
 
 
+@pytest.mark.sandbox
 def test_json_follows_the_contract_and_one_bad_task_stops_no_other(make_task):
     broken, good = make_task(toml="titel = 1"), make_task()
     done = cli("verify", broken.parent, "--runner", "local", "--json")
@@ -29,6 +30,7 @@ def test_json_follows_the_contract_and_one_bad_task_stops_no_other(make_task):
     assert second["tests"][NEW] == {"base": ["failed", "failed"], "fixed": ["passed", "passed"]}
 
 
+@pytest.mark.sandbox
 def test_a_failure_is_shown_with_its_last_lines_its_log_and_the_matrix(make_task):
     task = make_task(r"def test_it(): assert False, '[red]\x1b[2J\n::error::boom'")
     done = cli("verify", task, "--runner", "local", "--repeat", "1")
@@ -82,6 +84,7 @@ def test_tasks_are_found_by_id_and_by_pr_number(make_task, tmp_path):
     assert [row["id"] for row in json.loads(done.stdout)["tasks"]] == [second.name, first.name]
 
 
+@pytest.mark.sandbox
 def test_without_an_engine_auto_runs_locally_and_docker_says_why_not(make_task, tmp_path):
     task, env = make_task(), {"DOCKER_HOST": f"unix://{tmp_path}/none"}
     done = cli("verify", task, env=env)
@@ -116,6 +119,7 @@ def test_a_title_that_the_locale_lacks_is_spelled_out(make_task):
     assert b"\\u5e73" in said
 
 
+@pytest.mark.slow
 def test_clean_removes_only_what_is_ours(tmp_path):
     write_files(tmp_path, {"results/a.json": "{}", "wheels/a.whl": "", "notes.txt": "mine"})
     env = {"SWE_TASKS_CACHE": tmp_path, "DOCKER_HOST": f"unix://{tmp_path}/none"}
@@ -125,6 +129,7 @@ def test_clean_removes_only_what_is_ours(tmp_path):
     assert [(tmp_path / name).exists() for name in ("wheels", "notes.txt")] == [False, True]
 
 
+@pytest.mark.sandbox
 def test_the_python_api(make_task):
     [result] = swe_tasks.verify(make_task(), runner="local", repeat=1)
     assert isinstance(result, swe_tasks.TaskResult)

@@ -9,7 +9,7 @@ import pytest
 
 from support import BUGGY, FIXED, Executable, Link, cli, git, write_files
 from swe_tasks.export.checkout import write_checkout
-from swe_tasks.export.selection import hand_out
+from swe_tasks.export.eligible import prepare_export
 from swe_tasks.task.folder import DRAFT_MARK, Task
 from swe_tasks.task.patch import parse_patch
 
@@ -19,7 +19,7 @@ MEAN_OF_NOTHING = ("python", "-c", "import stats; print(stats.mean([]))")
 @pytest.fixture
 def checkout(tmp_path, session_for):
     def make(folder):
-        write_checkout(hand_out(Task(folder), session_for("local")), tmp_path / "a checkout")
+        write_checkout(prepare_export(Task(folder), session_for("local")), tmp_path / "a checkout")
         return tmp_path / "a checkout"
 
     return make
@@ -30,6 +30,7 @@ def run(folder, *command, inside="."):
     return subprocess.run(call, cwd=folder / inside, capture_output=True, text=True, timeout=600)
 
 
+@pytest.mark.sandbox
 def test_it_is_one_clean_commit_of_the_snapshot_and_no_more(make_task, tmp_path):
     base = {
         "bin/tool": Executable("#!/bin/sh\n"),
@@ -53,7 +54,7 @@ def test_it_is_one_clean_commit_of_the_snapshot_and_no_more(make_task, tmp_path)
     assert git(folder, "status", "--porcelain") == b""
     script = (folder / ".git/run").read_text()
     packed = ZipFile(io.BytesIO(base64.b64decode(re.search('"""(.*)"""', script, re.S)[1])))
-    order = packed.read("order.json").decode()
+    order = packed.read("bundle.json").decode()
     for secret in ("test_stats", "test_new", task.name, base64.b64encode(FIXED.encode()).decode()):
         assert secret not in script + order
 
@@ -113,6 +114,7 @@ def test_diff_takes_ignored_sources_and_leaves_what_tools_made(make_task, checko
     assert git(folder, "diff", "--cached") == b""
 
 
+@pytest.mark.sandbox
 def test_a_drafted_instruction_goes_out_with_a_warning_and_without_its_mark(make_task, tmp_path):
     task = make_task(files={"instruction.md": f"{DRAFT_MARK}\n\n# Mend `mean`\n"})
 
@@ -122,6 +124,7 @@ def test_a_drafted_instruction_goes_out_with_a_warning_and_without_its_mark(make
     assert "instruction.md is still a draft" in done.stderr
 
 
+@pytest.mark.sandbox
 def test_an_invalid_task_is_refused(make_task, tmp_path):
     done = cli("checkout", make_task(solution={"other.py": "x = 1\n"}), tmp_path / "out")
 

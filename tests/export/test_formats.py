@@ -7,9 +7,9 @@ import pyarrow.parquet
 import pytest
 
 from support import BUGGY, FIXED, NEW, OLD, TEST_FILE, Executable, cli, command, git, write_files
-from swe_tasks.export.handout import name_in_a_log
+from swe_tasks.export.eligible import prepare_export
+from swe_tasks.export.exported_task import name_in_a_log
 from swe_tasks.export.images import origin_tag, task_tag
-from swe_tasks.export.selection import hand_out
 from swe_tasks.export.swebench import row
 from swe_tasks.task.folder import Task
 
@@ -24,10 +24,11 @@ def contents(path):
 
 
 @pytest.fixture
-def handout(session_for):
-    return lambda folder: hand_out(Task(folder), session_for("local"))
+def exported(session_for):
+    return lambda folder: prepare_export(Task(folder), session_for("local"))
 
 
+@pytest.mark.sandbox
 def test_only_valid_tasks_go_out_and_the_others_are_named(make_task, tmp_path):
     valid, broken = make_task(), make_task(toml="colour = 1")
 
@@ -47,6 +48,7 @@ def test_only_valid_tasks_go_out_and_the_others_are_named(make_task, tmp_path):
 
 
 @pytest.mark.parametrize("format", ["swebench", "parquet", "harbor"])
+@pytest.mark.sandbox
 def test_the_same_task_gives_the_same_bytes_however_it_was_saved(make_task, tmp_path, format):
     task = make_task()
     copy = shutil.copytree(task, tmp_path / "elsewhere" / task.name)
@@ -61,7 +63,7 @@ def test_the_same_task_gives_the_same_bytes_however_it_was_saved(make_task, tmp_
     assert contents(tmp_path / "out") == first
 
 
-def test_parquet_holds_the_rows_that_its_card_points_to(make_task, tmp_path, handout):
+def test_parquet_holds_the_rows_that_its_card_points_to(make_task, tmp_path, exported):
     task = make_task()
 
     export("parquet", tmp_path / "out", task)
@@ -70,9 +72,10 @@ def test_parquet_holds_the_rows_that_its_card_points_to(make_task, tmp_path, han
     assert "    path: test.parquet\n" in card
     assert "| exact | 1 |" in card
     table = pyarrow.parquet.read_table(tmp_path / "out/test.parquet")
-    assert table.to_pylist() == [row(handout(task))]
+    assert table.to_pylist() == [row(exported(task))]
 
 
+@pytest.mark.sandbox
 def test_a_harbor_export_replaces_an_earlier_one(make_task, tmp_path):
     first, second = make_task(), make_task()
     export("harbor", tmp_path / "out", first)
@@ -103,6 +106,7 @@ def test_other_files_are_never_overwritten(make_task, format):
         ("swebench", ""),
     ],
 )
+@pytest.mark.sandbox
 def test_what_was_added_to_an_earlier_export_is_never_lost(make_task, tmp_path, format, mine):
     task, out = make_task(), tmp_path / "out"
     export(format, out, task)
@@ -119,6 +123,7 @@ def test_what_was_added_to_an_earlier_export_is_never_lost(make_task, tmp_path, 
 
 
 @pytest.mark.parametrize("out", ["-", "/dev/stdout", "/dev/fd/FD"])
+@pytest.mark.sandbox
 def test_a_stream_gets_the_rows_alone_after_what_it_holds(make_task, tmp_path, out):
     task, file = make_task(), tmp_path / "rows.jsonl"
     file.write_text('{"instance_id": "earlier"}\n')
@@ -135,13 +140,14 @@ def test_a_stream_gets_the_rows_alone_after_what_it_holds(make_task, tmp_path, o
 
 @pytest.mark.parametrize("out", ["-", "/dev/stdout"])
 @pytest.mark.parametrize("options", [["harbor"], ["parquet"], ["swebench", "--json"]])
+@pytest.mark.slow
 def test_stdout_is_refused_where_it_cannot_hold_the_export(make_task, tmp_path, out, options):
     done = cli("export", make_task(), "--out", out, "--format", *options, cwd=tmp_path)
 
     assert (done.returncode, done.stdout, "stdout. Give --out" in done.stderr) == (2, "", True)
 
 
-def test_git_applies_the_patches_whatever_they_change(make_task, tmp_path, handout):
+def test_git_applies_the_patches_whatever_they_change(make_task, tmp_path, exported):
     base = {"latin.txt": b"caf\xe9\n", "dos.txt": b"a\r\nb\r\n", "old name": "x\n", "tool": "y\n"}
     solution = {
         "stats.py": FIXED,
@@ -151,7 +157,7 @@ def test_git_applies_the_patches_whatever_they_change(make_task, tmp_path, hando
         "né w": "x\n",
         "tool": Executable("y\n"),
     }
-    task = handout(make_task(base=base, solution={**solution, "conftest.py": "protected = 1\n"}))
+    task = exported(make_task(base=base, solution={**solution, "conftest.py": "protected = 1\n"}))
     write_files(tmp_path / "got", {"stats.py": BUGGY, **base})
     write_files(tmp_path / "wanted", solution)
     write_files(tmp_path, {"patch": task.patch.encode(), "tests": task.test_patch.encode()})
@@ -163,9 +169,9 @@ def test_git_applies_the_patches_whatever_they_change(make_task, tmp_path, hando
     assert (tmp_path / "got" / TEST_FILE).exists()
 
 
-def test_tasks_share_an_image_unless_their_snapshots_differ(make_task, handout):
-    first, other_tests = handout(make_task()), handout(make_task("def test_more(): pass"))
-    other_base = handout(make_task(base={"extra.py": ""}))
+def test_tasks_share_an_image_unless_their_snapshots_differ(make_task, exported):
+    first, other_tests = exported(make_task()), exported(make_task("def test_more(): pass"))
+    other_base = exported(make_task(base={"extra.py": ""}))
 
     assert task_tag(first) == task_tag(other_tests) != task_tag(other_base)
     assert origin_tag(first) == origin_tag(other_base)

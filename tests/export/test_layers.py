@@ -7,7 +7,7 @@ import pytest
 
 from support.exported import docker
 from swe_tasks.export import layers
-from swe_tasks.harness.job import EXECUTABLE, SYMLINK, File
+from swe_tasks.harness.contract.files import EXECUTABLE, SYMLINK, File
 
 pytestmark = pytest.mark.docker
 
@@ -21,11 +21,12 @@ FILES = {
 @pytest.mark.parametrize("is_slow", [True, False], ids=["loaded", "built"])
 def test_a_layer_keeps_owners_modes_and_times(session_for, tmp_path, monkeypatch, is_slow):
     runner, tag = session_for("docker").runner, f"swe-tasks-test:{uuid.uuid4().hex}"
-    monkeypatch.setattr(layers, "SLOW_DRIVERS", [runner.client.info()["Driver"]] * is_slow)
+    slow_drivers = [runner.client.info()["Driver"]] if is_slow else []
+    monkeypatch.setattr(layers, "SLOW_DRIVERS", slow_drivers)
     with tarfile.open(tmp_path / "layer.tar", "w") as layer:
         layers.add_checkout(layer, FILES)
 
-    layers.stack(runner, tag, runner.images.base, tmp_path / "layer.tar")
+    layers.add_layer(runner, tag, runner.images.base, tmp_path / "layer.tar")
     try:
         settings = runner.client.images.get(tag).attrs["Config"]
         script = "pwd; echo ${PATH%%:*}; stat -c '%u %a' . link; stat -c '%u %a %Y' tool a*/*"

@@ -4,8 +4,8 @@ import uuid
 
 import pytest
 
-from swe_tasks.pipeline.session import Session
-from swe_tasks.pipeline.verify import Options, verify_task
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.pipeline.verify.one import VerifyOptions, verify_task
 from swe_tasks.task.folder import Task
 
 pytestmark = pytest.mark.paddle
@@ -80,6 +80,6 @@ def test_the_first_compile_error_ends_the_build(make_task):
     units = {KERNEL.replace("mv", f"u{n}"): f"#error {uuid.uuid4()}\n" for n in range(12)}
     task, said = make_task(solution=units, toml=GRAFT), []
     with Session("local", 1, lambda _, text: said.append(text)) as session:
-        result = verify_task(Task(task), session, Options(use_cache=False))
+        result = verify_task(Task(task), session, VerifyOptions(use_cache=False))
     assert result.reasons[0].code == "build-failed"
     assert 0 < sum(text.startswith("compiling") for text in said) < len(units)

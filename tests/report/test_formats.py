@@ -10,7 +10,7 @@ from support import cli, command
 from support.reports import HOSTILE, HOSTILE_FILE, grade, regression, render, task, write_results
 from swe_tasks.errors import UsageError
 from swe_tasks.report.formats import FORMATS
-from swe_tasks.report.reading import read_results
+from swe_tasks.report.result_files import read_results
 
 
 @pytest.mark.parametrize("format", FORMATS)

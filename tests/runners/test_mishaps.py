@@ -17,6 +17,8 @@ from support import cli, command, eventually, processes_with
 from swe_tasks import cache
 from swe_tasks.runners.docker.engine import connect
 
+pytestmark = pytest.mark.sandbox
+
 
 @pytest.fixture
 def waiting_task(make_task):

@@ -1,6 +1,7 @@
 """Write a tiny task, run the real tool on it, and read the result."""
 
 import contextlib
+import io
 import os
 import subprocess
 import sys
@@ -9,7 +10,10 @@ import time
 from pathlib import Path
 from textwrap import dedent
 
+from swe_tasks.cli import main
+
 ROOT = Path(__file__).parents[2]
+IN_QUICK_TEST = False  # set by conftest.py
 
 BUGGY = "def mean(values):\n    return sum(values) / len(values)\n"
 FIXED = BUGGY.replace("    return", "    if not values:\n        return 0\n    return")
@@ -105,7 +109,12 @@ def command(*arguments):
 
 
 def cli(*arguments, env=None, cwd=None, timeout=900):
-    """Run the real command. No call may end in a traceback."""
+    """Run the real command. No call may end in a traceback.
+
+    A new process costs about a second, so a quick test gets one only if it gives `env`.
+    """
+    if IN_QUICK_TEST and env is None:
+        return _call_main([str(argument) for argument in arguments], cwd or Path.cwd())
     done = subprocess.run(
         command(*arguments),
         env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
@@ -118,6 +127,20 @@ def cli(*arguments, env=None, cwd=None, timeout=900):
     return done
 
 
+def _call_main(words, cwd):
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.chdir(cwd), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        try:
+            status = main(words)
+        except SystemExit as leaving:  # argparse's
+            status = leaving.code
+    return subprocess.CompletedProcess(words, status, out.getvalue(), err.getvalue())
+
+
+def raise_a_bug(*arguments, **options):
+    raise KeyError("lost")
+
+
 def codes(notes):
     return {note["code"] if isinstance(note, dict) else note.code for note in notes}
 
@@ -127,7 +150,8 @@ def processes_with(marker):
     found = []
     for file in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
-            found += [int(file.parent.name)] * (marker.encode() in file.read_bytes())
+            if marker.encode() in file.read_bytes():
+                found.append(int(file.parent.name))
     return found
 
 

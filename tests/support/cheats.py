@@ -2,7 +2,7 @@
 
 from textwrap import dedent
 
-from . import BUGGY, TEST_FILE, TESTS
+from tests.support import BUGGY, TEST_FILE, TESTS
 
 # For `write_task(folder, CHECKS)`: the bug fails one test of each style.
 CHECKS = """

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import BUGGY, FIXED, TEST_FILE, git, write_files
+from tests.support import BUGGY, FIXED, TEST_FILE, git, write_files
 
 OLD_TESTS = "import stats\n\ndef test_old():\n    assert stats.mean([1, 3]) == 2\n"
 NEW_TEST = "\ndef test_new():\n    assert stats.mean([]) == 0\n"

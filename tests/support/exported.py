@@ -4,7 +4,7 @@ import contextlib
 import json
 import subprocess
 
-from . import cli
+from tests.support import cli
 
 START, END = ">>>>> Start Test Output\n", ">>>>> End Test Output\n"
 

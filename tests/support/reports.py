@@ -4,7 +4,7 @@ import json
 
 from swe_tasks.report.formats import FORMATS
 from swe_tasks.report.merge import merge
-from swe_tasks.report.reading import read_results
+from swe_tasks.report.result_files import read_results
 
 HOSTILE = (
     "<script>alert(1)</script></pre><img src=x onerror=alert(2)>\" onclick='x' ]]> &amp; | **b** "

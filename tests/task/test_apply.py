@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from support import Executable, Link, diff, git, write_files
 from swe_tasks.errors import PatchError
-from swe_tasks.harness.job import EXECUTABLE, REGULAR, SYMLINK, File
+from swe_tasks.harness.contract.files import EXECUTABLE, REGULAR, SYMLINK, File
 from swe_tasks.task.apply import apply_patch, without_protected
 from swe_tasks.task.patch import parse_patch
 from swe_tasks.task.snapshot import Snapshot
@@ -80,6 +80,7 @@ def test_a_swap_with_a_protected_file_changes_the_other():
 LINES = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\n", b"\n"]), max_size=25).map(b"".join)
 
 
+@pytest.mark.slow
 @given(LINES, LINES, LINES, LINES)
 def test_a_patch_fits_another_file_exactly_when_git_says_so(start, old, new, extra):
     before, after = start + b"x\n" * 3 + old, start + b"x\n" * 3 + new
@@ -210,6 +211,7 @@ def test_a_link_out_of_the_tree_is_refused(links):
         apply(diff({}, {path: Link(target) for path, target in links.items()}), {})
 
 
+@pytest.mark.slow
 @given(st.integers(0, len(PATCH)), st.integers(0, 12), st.binary(max_size=4))
 def test_a_damaged_patch_is_applied_or_refused_but_never_a_crash(at, length, noise):
     try:

@@ -1,10 +1,31 @@
-"""A name that no result can hold is the task's fault, and not the machine's."""
+"""When a task's files are read anew, and the names that no result can hold."""
 
 import json
 
 import pytest
 
-from support import FIXED, TEST_FILE, TESTS, cli, codes, write_task
+from support import FIXED, TEST_FILE, TESTS, cli, codes, write_files, write_task
+from swe_tasks.task.folder import MANIFEST, Task
+
+
+def test_base_is_read_once_until_it_is_reloaded(make_task):
+    task = Task(make_task())
+    digest = task.digest
+    write_files(task.folder, {"base/new.py": "x = 1\n"})
+    assert "new.py" not in task.base
+    assert task.digest == digest
+
+    task.reload_base()
+    assert "new.py" in task.base
+    assert task.digest == Task(task.folder).digest != digest
+
+
+def test_writing_a_file_renews_what_was_made_of_it(make_task):
+    task = Task(make_task())
+    digest, title = task.digest, task.manifest.title
+    task.write(MANIFEST, task.text(MANIFEST).replace(title, "Another title"))
+    assert task.manifest.title == "Another title"
+    assert task.digest == Task(task.folder).digest != digest
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,17 @@ from typing import get_args
 
 import pytest
 
-from swe_tasks.harness.records import FAILING, Outcome
-from swe_tasks.task.evidence import Note
+from swe_tasks.harness.contract.report import FAILING, Outcome
+from swe_tasks.task.notes import Note
 from swe_tasks.verdict.classify import classify
 from swe_tasks.verdict.grades import Grade
-from swe_tasks.verdict.models import Outcomes
-from swe_tasks.verdict.rules import Circumstances, decide
+from swe_tasks.verdict.models import PhaseOutcomes
+from swe_tasks.verdict.rules import RunLimitations, verdict_for
 from swe_tasks.verdict.scores import pass_at, score, wilson
 
 
 def kind(base, fixed, fails_alone=True):
-    return classify(Outcomes(base=list(base), fixed=list(fixed)), fails_alone=fails_alone)
+    return classify(PhaseOutcomes(base=list(base), fixed=list(fixed)), fails_alone=fails_alone)
 
 
 @pytest.mark.parametrize(
@@ -43,22 +43,29 @@ def test_only_steady_failures_that_become_steady_passes_are_fail_to_pass():
 
 
 @pytest.mark.parametrize(
-    ("reasons", "circumstances", "verdict"),
+    ("reasons", "limitations", "verdict"),
     [
-        ("regression flaky-test", Circumstances(approximate=True), "flaky"),
-        ("still-failing", Circumstances(), "invalid"),
-        ("still-failing", Circumstances(not_exercised=("a.cu",)), "inconclusive"),
-        ("build-failed", Circumstances(not_exercised=("a.cu",)), "invalid"),
-        ("build-failed", Circumstances(approximate=True), "inconclusive"),
-        ("no-pass-to-pass", Circumstances(approximate=True), "invalid"),
-        ("still-failing canary-passed", Circumstances(approximate=True), "invalid"),
-        ("", Circumstances(absent_device="cuda"), "needs-hardware"),
-        ("", Circumstances(approximate=True), "valid"),
+        ("regression flaky-test", RunLimitations(approximate=True), "flaky"),
+        ("still-failing", RunLimitations(), "invalid"),
+        ("still-failing", RunLimitations(not_exercised=("a.cu",)), "inconclusive"),
+        ("build-failed", RunLimitations(not_exercised=("a.cu",)), "invalid"),
+        ("build-failed", RunLimitations(approximate=True), "inconclusive"),
+        (
+            "build-failed",
+            RunLimitations(not_exercised=("ops.yaml",), lacks_generated_code=True),
+            "inconclusive",
+        ),
+        ("error flaky-test", RunLimitations(), "error"),
+        ("no-pass-to-pass", RunLimitations(approximate=True), "invalid"),
+        ("still-failing canary-passed", RunLimitations(approximate=True), "invalid"),
+        ("", RunLimitations(absent_device="cuda"), "needs-hardware"),
+        ("", RunLimitations(approximate=True), "valid"),
     ],
 )
-def test_the_first_verdict_that_fits(reasons, circumstances, verdict):
+def test_the_first_verdict_that_fits(reasons, limitations, verdict):
     assert (
-        decide([Note(code=code, message="") for code in reasons.split()], circumstances) == verdict
+        verdict_for([Note(code=code, message="") for code in reasons.split()], limitations)
+        == verdict
     )
 
 

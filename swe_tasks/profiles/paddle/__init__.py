@@ -1,16 +1,21 @@
-"""PaddlePaddle. docs/graft.md gives the reasons for the graft's settings."""
+"""PaddlePaddle. docs/reference/graft.md gives the reasons for the graft's settings."""
 
 from datetime import date
 from pathlib import Path
 
-from ...harness.job import GraftRecipe, Recipe
-from ..profile import Profile
+from swe_tasks.harness.contract.job import GraftConfig, ProjectConfig
+from swe_tasks.profiles.profile import Licence, Profile
 
 _SHIMS = Path(__file__).parent / "shims"
 _OTHER_BACKENDS = "gpu|gpudnn|kps|xpu|onednn|custom|cutlass|spmd_rules"
 
 PADDLE = Profile(
     repo="PaddlePaddle/Paddle",
+    url="https://github.com/PaddlePaddle/Paddle",
+    licence=Licence(
+        tag="apache-2.0",
+        credit="PaddlePaddle, Copyright (c) PaddlePaddle Authors, under the Apache License 2.0",
+    ),
     distributions={
         "paddlepaddle": ("cpu",),
         "paddlepaddle-gpu": ("cpu", "cuda"),
@@ -33,7 +38,9 @@ PADDLE = Profile(
         "yaml": "pyyaml",
     },
     accelerator_sources=r"\.(cu|cuh|kps|xpu)$|/(gpu|gpudnn|xpu)/",
-    recipe=Recipe(
+    generator_inputs=r"\.yaml$",
+    native_tests=r"_test\.cc$",
+    project=ProjectConfig(
         layout={"python/paddle": "paddle", "paddle": "paddle/include/paddle"},
         compiled=(
             r"\.(c|cc|cpp|h|hpp|inl|inc|cu|cuh|kps|xpu|proto|cmake|in)$|CMakeLists\.txt$"
@@ -49,8 +56,9 @@ PADDLE = Profile(
         ],
         warm_library="paddle/base/libpaddle.so",
         pytest_args=["-p", "no:anyio"],  # comes with httpx, and is slow to load
-        graft=GraftRecipe(
+        graft=GraftConfig(
             units=rf"paddle/phi/(kernels|infermeta)/(?!(.*/)?({_OTHER_BACKENDS})/).*(?<!_test)\.cc",
+            headers=r"\.(h|hpp|inl)$",
             library="paddle/base/libpaddle.so",
             include=["paddle/include", "paddle/include/third_party", "cmeel.prefix/include/eigen3"],
             flags=["-std=c++17", "-DNDEBUG", "-DPADDLE_USE_OPENBLAS"],

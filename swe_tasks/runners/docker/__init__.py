@@ -1,36 +1,54 @@
 """Run the harness in containers: one image for each runtime, shared by its tasks."""
 
-from dataclasses import replace
+import logging
 from functools import cached_property
 
-from ...harness.records import Report
-from ..runner import Environment, Runner
-from ..sandbox import Order, Sandbox
-from ..wheels import Say, Target
+from swe_tasks.harness.contract.report import JobReport
+from swe_tasks.runners.environment import Environment
+from swe_tasks.runners.runner import Runner
+from swe_tasks.runners.sandbox import JobRequest, Sandbox
+from swe_tasks.runners.wheels import ProgressFn, PythonPlatform
+
 from .container import Container, sweep_containers
 from .engine import connect, talking_to_engine
 from .images import Images
 
+logger = logging.getLogger(__name__)
+
+
+def make_runner(progress: ProgressFn) -> Runner:
+    """Make this module's runner, for `choose.make_runner`."""
+    return DockerRunner(progress)
+
 
 class DockerRunner(Runner):
-    name = "docker"
+    """Runs tests in containers. Without an engine or a base image, it raises `MachineError`."""
+
     no_wheel_remedy = "Name a base image with another Python in SWE_TASKS_BASE_IMAGE."
 
-    def __init__(self, say: Say) -> None:
+    def __init__(self, progress: ProgressFn) -> None:
         super().__init__()
         self.client = connect()
         with talking_to_engine():
-            self.images = Images(self.client, say)
+            self.images = Images(self.client, progress)
             sweep_containers(self.client)
 
     @cached_property
-    def target(self) -> Target:
+    def python_platform(self) -> PythonPlatform:
         with talking_to_engine():
-            return self.images.target()
+            return self.images.python_platform()
 
     @property
     def platform(self) -> str:
         return self.images.identity
+
+    def describe(self) -> str:
+        with talking_to_engine():
+            engine = self.client.version()
+        return (
+            f"engine {engine['Version']} (API {engine['ApiVersion']}), "
+            f"base image {self.images.base} with Python {self.python_platform.python}"
+        )
 
     def has_device(self, device: str) -> bool:
         if device != "cuda":
@@ -38,19 +56,21 @@ class DockerRunner(Runner):
         with talking_to_engine():
             return "nvidia" in self.client.info().get("Runtimes", {})
 
-    def run(self, environment: Environment, order: Order, *, fresh: bool = False) -> Report:
-        """The image is read-only. Tests that must write into a package get a private copy of it."""
-        self.prepare(environment, order.say)
-        report = self._in_sandbox(environment, order, fresh=fresh)
-        if report.was_refused_a_write:
-            private = replace(order, job=replace(order.job, private=True))
-            return self._in_sandbox(environment, private, fresh=True)
-        return report
+    def run(
+        self, environment: Environment, request: JobRequest, *, fresh: bool = False
+    ) -> JobReport:
+        """Do the job. If its tests try to write into the read-only image, rerun it on a copy."""
+        self.prepare(environment, request.progress)
+        report = self.sandboxes.run(environment, request, fresh=fresh)
+        if not report.was_refused_a_write:
+            return report
+        logger.info("a test was refused a write, so %s runs again on a copy", request)
+        return self.sandboxes.run(environment, request.on_copy_of_site_packages(), fresh=True)
 
-    def _install(self, environment: Environment, say: Say) -> None:
+    def _install(self, environment: Environment, progress: ProgressFn) -> None:
         with talking_to_engine():
-            self.images.build_runtime(environment, self.target, say)
+            self.images.build_runtime(environment, self.python_platform, progress)
 
-    def _start(self, environment: Environment) -> Sandbox:
+    def _start_sandbox(self, environment: Environment) -> Sandbox:
         with talking_to_engine():
             return Container(self.client, self.images.runtime_tag(environment), environment)

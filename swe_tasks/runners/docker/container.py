@@ -8,48 +8,41 @@ import struct
 import time
 from typing import IO, Any
 
-from docker.types import DeviceRequest, LogConfig
+from docker.errors import DockerException
+from docker.types import DeviceRequest, HostConfig, LogConfig
+from docker.utils import parse_bytes
 
 from docker import DockerClient
+from swe_tasks import settings
+from swe_tasks.errors import MachineError
+from swe_tasks.runners.environment import Environment
+from swe_tasks.runners.sandbox import BOOTSTRAP, Sandbox, last_line
 
-from ..runner import Environment
-from ..sandbox import BOOTSTRAP, Sandbox
 from .engine import ENGINE_ERRORS, LABEL
 
+_OWNER_LABEL = f"{LABEL}.owner"  # its value is HOST:PID of the process that made the container
+_ABANDONED_SECONDS = 600  # after which a container that never started is nobody's
+
+_FRAME_HEADER = struct.Struct(">BxxxL")  # the stream's number, and the size of what follows
 _STDOUT = 1
-_OWNER = f"{LABEL}.owner"
+_KEPT_STDERR_BYTES = 4000
 
 
 class Container(Sandbox):
+    """The harness in a new container, to whose stdin and stdout we are attached."""
+
     def __init__(self, client: DockerClient, image: str, environment: Environment) -> None:
         self._client = client
-        memory = os.environ.get("SWE_TASKS_MEMORY", "8g")
-        scratch = f"exec,mode=1777,size={memory}"
-        wants_gpu = environment.device == "cuda"
-        host = client.api.create_host_config(
-            auto_remove=True,
-            network_mode="none",
-            read_only=True,
-            tmpfs={"/work": scratch, "/tmp": scratch},
-            cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
-            mem_limit=memory,
-            memswap_limit=memory,
-            pids_limit=2048,
-            shm_size="1g",
-            log_config=LogConfig(type="none"),
-            device_requests=[DeviceRequest(count=-1, capabilities=[["gpu"]])] * wants_gpu,
-        )
         # The harness is process 1, which no test can kill. It ends when its stdin closes.
-        self._id = client.api.create_container(
+        self._id: str = client.api.create_container(
             image,
             ["-I", "-c", BOOTSTRAP, "/tmp", "/dev/shm"],
             entrypoint=["/opt/runtime/bin/python"],
             user="65534:65534",
             environment={"TMPDIR": "/work"},
             stdin_open=True,
-            labels={LABEL: "sandbox", _OWNER: f"{socket.gethostname()}:{os.getpid()}"},
-            host_config=host,
+            labels={LABEL: "sandbox", _OWNER_LABEL: f"{socket.gethostname()}:{os.getpid()}"},
+            host_config=_host_config(client, environment.device),
             use_config_proxy=False,
         )["Id"]
         try:
@@ -59,62 +52,113 @@ class Container(Sandbox):
         except BaseException:
             self._remove()
             raise
+        # Docker's client may wrap the socket, and gives it the timeout of a request.
         connection = getattr(self._attachment, "_sock", self._attachment)
         connection.settimeout(None)
-        self._frames = _Frames(connection.makefile("rb"))
-        super().__init__(connection, io.BufferedReader(self._frames), environment.objects)
+        self._output = _OutputReader(connection.makefile("rb"))
+        super().__init__(connection, io.BufferedReader(self._output), environment.objects)
+
+    def __str__(self) -> str:
+        return f"container {self._id[:12]}"
 
     def _release(self) -> None:
         self._remove()
         self._attachment.close()
 
     def _remove(self) -> None:
-        """Return once it has gone, whether we or the engine's own removal got there first."""
+        """Remove the container, and wait until it has gone. The engine may be removing it too."""
         with contextlib.suppress(*ENGINE_ERRORS):
             self._client.api.remove_container(self._id, force=True)
         with contextlib.suppress(*ENGINE_ERRORS):
             self._client.api.wait(self._id, timeout=10, condition="removed")
 
     def _why_lost(self) -> str:
-        said = self._frames.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        stderr = self._output.stderr.decode(errors="replace")
+        detail = last_line(stderr) or "it was killed, or the engine went away"
         return (
-            f"the container ended early ({said or 'it was killed, or the engine went away'}). "
+            f"the container ended early ({detail}). "
             "Check the engine and the memory limit (SWE_TASKS_MEMORY), then run again."
         )
 
 
-class _Frames(io.RawIOBase):
-    """A container's stdout, from the stream in which the engine interleaves it with stderr."""
+def _host_config(client: DockerClient, device: str) -> HostConfig:
+    """All that a container may and may not do."""
+    memory = _memory_limit()
+    tmpfs_options = f"exec,mode=1777,size={memory}"
+    device_requests = []
+    if device == "cuda":
+        device_requests.append(DeviceRequest(count=-1, capabilities=[["gpu"]]))  # every GPU
+    return client.api.create_host_config(
+        auto_remove=True,
+        network_mode="none",
+        read_only=True,
+        tmpfs={"/work": tmpfs_options, "/tmp": tmpfs_options},
+        cap_drop=["ALL"],
+        security_opt=["no-new-privileges"],
+        mem_limit=memory,
+        memswap_limit=memory,
+        pids_limit=2048,
+        shm_size="1g",
+        log_config=LogConfig(type="none"),
+        device_requests=device_requests,
+    )
+
+
+def _memory_limit() -> str:
+    """A container's memory, such as `8g`. Raise if the setting is no size."""
+    memory = settings.current().container_memory
+    try:
+        parse_bytes(memory)
+    except DockerException:
+        raise MachineError(
+            f"SWE_TASKS_MEMORY is {memory!r}, which is no size", "Give one such as 8g or 500m."
+        ) from None
+    return memory
+
+
+class _OutputReader(io.RawIOBase):
+    """Reads a container's stdout, and keeps the end of its stderr.
+
+    The engine sends both in one stream, as frames that each have a header.
+    """
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self._left = 0
+        self._left_in_frame = 0
         self.stderr = b""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        while not self._left:
-            header = self._stream.read(8)
-            if len(header) < 8:
+        while self._left_in_frame == 0:
+            header = self._stream.read(_FRAME_HEADER.size)
+            if len(header) < _FRAME_HEADER.size:
                 return 0
-            kind, size = struct.unpack(">BxxxL", header)
-            if kind == _STDOUT:
-                self._left = size
+            stream_number, size = _FRAME_HEADER.unpack(header)
+            if stream_number == _STDOUT:
+                self._left_in_frame = size
             else:
-                self.stderr = (self.stderr + self._stream.read(size))[-4000:]
-        block = self._stream.read(min(self._left, len(buffer)))
-        self._left -= len(block)
+                self.stderr = (self.stderr + self._stream.read(size))[-_KEPT_STDERR_BYTES:]
+        block = self._stream.read(min(self._left_in_frame, len(buffer)))
+        self._left_in_frame -= len(block)
         buffer[: len(block)] = block
         return len(block)
 
 
 def sweep_containers(client: DockerClient) -> None:
     """Remove containers whose run was killed between creating and starting them."""
-    for row in client.api.containers(all=True, filters={"label": LABEL, "status": "created"}):
-        host, _, pid = row["Labels"].get(_OWNER, "").rpartition(":")
-        is_local = host == socket.gethostname() and os.path.isdir("/proc")
-        if (is_local and not os.path.exists(f"/proc/{pid}")) or time.time() - row["Created"] > 600:
+    unstarted = client.api.containers(all=True, filters={"label": LABEL, "status": "created"})
+    for container in unstarted:
+        is_old = time.time() - container["Created"] > _ABANDONED_SECONDS
+        if is_old or _has_ended(container["Labels"].get(_OWNER_LABEL, "")):
             with contextlib.suppress(*ENGINE_ERRORS):
-                client.api.remove_container(row["Id"])
+                client.api.remove_container(container["Id"])
+
+
+def _has_ended(owner: str) -> bool:
+    """Whether a container's owner is known to have ended. Only one on this host can be."""
+    host, _, pid = owner.rpartition(":")
+    if host != socket.gethostname() or not os.path.isdir("/proc"):
+        return False
+    return not os.path.exists(f"/proc/{pid}")

@@ -2,109 +2,112 @@
 
 import contextlib
 import json
-import os
+import logging
 import tarfile
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 import jinja2
 from docker.errors import APIError, ImageNotFound
 
 from docker import DockerClient
+from swe_tasks import cache, settings
+from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.hashing import content_hash
+from swe_tasks.runners.environment import Environment
+from swe_tasks.runners.sandbox import last_line
+from swe_tasks.runners.wheels import ProgressFn, PythonPlatform, download
 
-from ... import cache
-from ...errors import MachineError
-from ...harness.store import content_name
-from ..runner import Environment
-from ..wheels import Say, Target, download
 from .engine import LABEL
 
-OWN_BASE = "swe-tasks-base"
+logger = logging.getLogger(__name__)
+
+OWN_BASE = "swe-tasks-base"  # what docker/make-base-image makes
 PUBLIC_BASE = "python:3.11-slim"
 
-_DESCRIBE = """
+_DESCRIBE_PYTHON = """
 import json, platform
 print(json.dumps([platform.python_version(), platform.machine(), platform.libc_ver()[1]]))
 """
 
 
 def render_dockerfile(name: str, **values: object) -> str:
+    """Fill in the template `docker/<name>.Dockerfile.j2`."""
     source = (cache.bundled("docker") / f"{name}.Dockerfile.j2").read_text()
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
     return environment.from_string(source).render(values) + "\n"
 
 
 class Images:
-    def __init__(self, client: DockerClient, say: Say) -> None:
+    """Finds or pulls the base image, and builds images on it."""
+
+    def __init__(self, client: DockerClient, progress: ProgressFn) -> None:
         self._client = client
-        chosen = os.environ.get("SWE_TASKS_BASE_IMAGE")
-        self.base = chosen or (OWN_BASE if self.id_of(OWN_BASE) else PUBLIC_BASE)
-        self._base_id = self.id_of(self.base) or self._pull(say)
+        self.base = settings.current().base_image
+        if not self.base:
+            self.base = OWN_BASE if self.id_of(OWN_BASE) else PUBLIC_BASE
+        self._base_id = self.id_of(self.base) or self._pull(progress)
         self._dockerfile = render_dockerfile("runtime", base=self._base_id)
-        self.identity = content_name("", self._dockerfile)
+        # It covers the base image too, as the Dockerfile names that by its id.
+        self.identity = content_hash("", self._dockerfile)
+        logger.info("the base image is %s (%s)", self.base, self._base_id)
 
     def id_of(self, name: str) -> str | None:
+        """The id of an image, or None if the engine does not have it."""
         try:
             return str(self._client.images.get(name).id)
         except ImageNotFound:
             return None
 
-    def target(self) -> Target:
+    def python_platform(self) -> PythonPlatform:
         """The base image's Python, which decides the wheels that the host downloads."""
         file = cache.path("images", f"{self.identity}.json")
         if not file.exists():
-            try:
-                said = self._client.containers.run(
-                    self._base_id,
-                    ["-c", _DESCRIBE],
-                    entrypoint="python3",
-                    network_mode="none",
-                    remove=True,
-                    labels=[LABEL],
-                )
-            except APIError as error:
-                raise MachineError(
-                    f"python3 does not start in the base image {self.base}: {error.explanation}. "
-                    "Name an image with Python 3.11 or later in SWE_TASKS_BASE_IMAGE."
-                ) from None
-            cache.write(file, said.decode())
-        target = Target(*json.loads(file.read_text()))
+            cache.write(file, self._describe_python())
+        target = PythonPlatform(*json.loads(file.read_text()))
         if target.version < (3, 11):
             raise MachineError(
-                f"the base image {self.base} has Python {target.python}. "
-                "Name one with 3.11 or later in SWE_TASKS_BASE_IMAGE."
+                f"the base image {self.base} has Python {target.python}",
+                "Name one with 3.11 or later in SWE_TASKS_BASE_IMAGE.",
             )
         return target
 
     @staticmethod
     def runtime_tag(environment: Environment) -> str:
+        """The name of the image that holds an environment."""
         return f"swe-tasks-runtime:{environment.key}"
 
-    def build_runtime(self, environment: Environment, target: Target, say: Say) -> None:
-        """The wheels are downloaded on the host, so the build needs no package index."""
+    def build_runtime(
+        self, environment: Environment, target: PythonPlatform, progress: ProgressFn
+    ) -> None:
+        """Build an environment's image, unless it is there.
+
+        The wheels are downloaded on the host, so the build needs no package index.
+        """
         tag = self.runtime_tag(environment)
-        if not self.id_of(tag):
-            download(environment.wheels, target, say)
-            say("building the image")
-            pins = "".join(f"{wheel.requirement}\n" for wheel in environment.wheels)
-            files: dict[str, Path | str] = {"Dockerfile": self._dockerfile, "wheels/pins.txt": pins}
-            self.build(tag, files | {f"wheels/{w.filename}": w.path for w in environment.wheels})
+        if self.id_of(tag):
+            logger.info("reusing the image %s", tag)
+            return
+        download(environment.wheels, target, progress)
+        progress("building the image")
+        pins = "".join(f"{wheel.requirement}\n" for wheel in environment.wheels)
+        files: dict[str, Path | str] = {"Dockerfile": self._dockerfile, "wheels/pins.txt": pins}
+        for wheel in environment.wheels:
+            files[f"wheels/{wheel.filename}"] = wheel.path
+        self.build(tag, files)
 
     def build(self, tag: str, files: Mapping[str, Path | str], *, on_ours: bool = False) -> None:
-        """Build from a context of `files`: each a file or folder to copy, or a text.
+        """Build an image from a context of `files`: each a file or folder to copy, or a text.
 
-        An image that is built on one of ours inherits its label, which saves a step.
+        An image that is built `on_ours` inherits our label, which saves a step.
         """
+        logger.info("building the image %s", tag)
         with cache.scratch() as folder, (folder / "context.tar").open("w+b") as context:
-            with tarfile.open(fileobj=context, mode="w") as archive:
-                for name, content in files.items():
-                    if isinstance(content, str):
-                        (folder / "text").write_text(content)
-                    archive.add(folder / "text" if isinstance(content, str) else content, name)
+            _write_context(context, files, folder)
             context.seek(0)
-            last_lines: deque[str] = deque(maxlen=12)
-            for step in self._client.api.build(
+            steps = self._client.api.build(
                 fileobj=context,
                 custom_context=True,
                 tag=tag,
@@ -112,7 +115,9 @@ class Images:
                 forcerm=True,
                 decode=True,
                 labels=None if on_ours else {LABEL: "image"},
-            ):
+            )
+            last_lines: deque[str] = deque(maxlen=12)
+            for step in steps:
                 last_lines.append(step.get("stream", ""))
                 if "error" in step:
                     raise MachineError(
@@ -121,21 +126,60 @@ class Images:
                         "and either apt-get with a network or bash, git, g++ and make."
                     )
 
-    def _pull(self, say: Say) -> str:
-        say(f"Looking for the base image {self.base}.")
+    def _describe_python(self) -> str:
+        """Ask the base image's Python for the fields of `PythonPlatform`, as a JSON list."""
+        container = self._client.containers.create(
+            self._base_id,
+            ["-c", _DESCRIBE_PYTHON],
+            entrypoint="python3",
+            network_mode="none",
+            labels=[LABEL],
+        )
+        try:
+            container.start()
+            if container.wait()["StatusCode"] == 0:
+                return container.logs(stderr=False).decode()
+            problem = last_line(container.logs().decode(errors="replace"))
+        except APIError as error:
+            problem = str(error.explanation)
+        finally:
+            container.remove(force=True)  # also one that never started
+        raise MachineError(
+            f"python3 does not start in the base image {self.base}: {problem}",
+            "Name an image with Python 3.11 or later in SWE_TASKS_BASE_IMAGE.",
+        )
+
+    def _pull(self, progress: ProgressFn) -> str:
+        """Pull the base image, and return its id."""
+        progress(f"Looking for the base image {self.base}.")
         try:
             return str(self._client.images.pull(self.base).id)
         except APIError as error:
             raise MachineError(
-                f"the base image {self.base} is not here, and could not be pulled. "
+                f"the base image {self.base} is not here, and could not be pulled",
                 f"Make one without a registry with {cache.bundled('docker') / 'make-base-image'}, "
                 "name your own in SWE_TASKS_BASE_IMAGE, or use --runner local. "
-                f"Docker said: {error.explanation}"
+                f"Docker said: {error.explanation}",
             ) from None
 
 
+def _write_context(context: IO[bytes], files: Mapping[str, Path | str], scratch: Path) -> None:
+    """Write `files` to `context` as a tar archive."""
+    text_file = scratch / "text"
+    with tarfile.open(fileobj=context, mode="w") as archive:
+        for name, content in files.items():
+            if isinstance(content, str):
+                text_file.write_text(content)
+                archive.add(text_file, name)
+            else:
+                archive.add(content, name)
+
+
 def remove_images(client: DockerClient) -> int:
-    """Remove the images that we have built and no container uses. Base images stay."""
+    """Remove the images that we have built and no container uses, and return how many.
+
+    Base images stay.
+    """
     removed = 0
     for image in client.images.list(filters={"label": f"{LABEL}=image"}):
         for name in image.tags or [str(image.id)]:

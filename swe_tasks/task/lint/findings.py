@@ -1,11 +1,10 @@
-"""What `lint` can find. The codes are stable, and docs/lint.md explains each."""
+"""What `lint` can find. The codes are stable, and docs/reference/lint.md explains each."""
 
-import re
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from ...errors import TaskError
+from swe_tasks.errors import TaskError
 
 Severity = Literal["error", "warning"]
 Code = Literal[
@@ -29,6 +28,8 @@ Code = Literal[
 
 
 class Finding(BaseModel):
+    """One fault of a task. Only an error makes `lint` fail."""
+
     model_config = ConfigDict(frozen=True)
 
     severity: Severity
@@ -36,17 +37,30 @@ class Finding(BaseModel):
     file: str  # relative to the task's folder
     line: int | None = None
     message: str
+    problem: str = Field(exclude=True)  # the message without the place, which it may start with
 
 
 def error(code: Code, file: str, message: str, line: int | None = None) -> Finding:
-    return Finding(severity="error", code=code, file=file, line=line, message=message)
+    return Finding(
+        severity="error", code=code, file=file, line=line, message=message, problem=message
+    )
 
 
 def warning(code: Code, file: str, message: str, line: int | None = None) -> Finding:
-    return Finding(severity="warning", code=code, file=file, line=line, message=message)
+    return Finding(
+        severity="warning", code=code, file=file, line=line, message=message, problem=message
+    )
 
 
-def refusal(code: Code, file: str, raised: TaskError | OSError) -> Finding:
+def from_exception(code: Code, file: str, raised: TaskError | OSError) -> Finding:
     """An error in the words that `verify` would use."""
-    place = re.match(rf"{re.escape(file)}:(\d+): ", str(raised))
-    return error(code, file, str(raised), int(place[1]) if place else None)
+    if not isinstance(raised, TaskError) or raised.file != file:
+        return error(code, file, str(raised))
+    return Finding(
+        severity="error",
+        code=code,
+        file=file,
+        line=raised.line,
+        message=str(raised),
+        problem=raised.problem,
+    )

@@ -2,26 +2,44 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
-from ...text import count
-from ..folder import BASE, LOCK, MANIFEST, SCRIPT, SOLUTION, TEST_PATCH, Task
+from swe_tasks.task.folder import BASE, LOCK, MANIFEST, SCRIPT, SOLUTION, TEST_PATCH, Task
+from swe_tasks.text import count
+
 from .findings import Finding, warning
 
 
 def check_ignored(task: Task) -> Iterator[Finding]:
-    if not any((folder / ".git").exists() for folder in (task.folder, *task.folder.parents)):
+    """Warn once if git ignores any file that defines the task."""
+    ignored = _ignored_files(task.folder)
+    if MANIFEST in ignored:
+        return  # a task that is ignored as a whole is not meant to be committed
+    defining = {LOCK, SCRIPT, SOLUTION, TEST_PATCH}
+    defining.update(f"{BASE}/{path}" for path in task.base)
+    lost = sorted(ignored & defining)
+    if not lost:
         return
-    from ..repository import Git  # slow to import
+    first, *others = lost
+    which = "it"
+    if others:
+        which = f"it and {count(len(others), 'more file')} of the task"
+    message = f"git ignores {which}, so a clone would differ. Delete it, or `git add -f` it."
+    yield warning("ignored-by-git", first, message)
 
-    listing = Git(task.folder).ls_files(
-        *("--others", "--ignored", "--exclude-standard", "-z"),
+
+def _ignored_files(folder: Path) -> set[str]:
+    """The untracked files under `folder` that git ignores. Outside a repository there are none."""
+    if not any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+        return set()
+    from swe_tasks.task.git import Git  # slow to import
+
+    listing = Git(folder).ls_files(
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "-z",
         with_exceptions=False,
         stdout_as_string=False,
     )
-    ignored = set(map(os.fsdecode, listing.split(b"\0")))
-    counted = {LOCK, SCRIPT, SOLUTION, TEST_PATCH, *(f"{BASE}/{path}" for path in task.base)}
-    # A task that is ignored as a whole is not meant to be committed.
-    if MANIFEST not in ignored and (lost := sorted(ignored & counted)):
-        more = f" and {count(len(lost) - 1, 'more file')} of the task" * (len(lost) > 1)
-        message = f"git ignores it{more}, so a clone would differ. Delete it, or `git add -f` it."
-        yield warning("ignored-by-git", lost[0], message)
+    return {os.fsdecode(name) for name in listing.split(b"\0") if name}

@@ -1,0 +1,1 @@
+"""`add` and `mine`: make tasks from commits."""

@@ -1,0 +1,86 @@
+"""Which tests a new task runs, and which of them it may ignore."""
+
+import os
+from dataclasses import replace
+from difflib import SequenceMatcher
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from swe_tasks.harness.contract.report import FAILING
+from swe_tasks.harness.policy.invocations import DEFINES_TESTS, TEST_FILE
+from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, PreparedTask
+from swe_tasks.task.snapshot import Snapshot
+from swe_tasks.verdict.models import TaskResult
+
+
+class _Nearness(NamedTuple):
+    """How near a test file is to a change, the weightiest measure first. Higher is nearer."""
+
+    shared_folders: int  # with a file of the test patch
+    is_named_for_changed_module: bool
+    name_likeness: float  # to a file of the test patch
+
+
+def neighbours(prepared: PreparedTask) -> list[str]:
+    """The test files that the test patch leaves alone, the nearest to the change first."""
+    touched = [PurePosixPath(path) for path in prepared.tests]
+    changed_modules = {_module_name(path) for path in prepared.task.solution.paths}
+    untouched = sorted(prepared.snapshot.paths - prepared.tests.keys())
+    test_files = [path for path in untouched if _is_test_file(path, prepared.snapshot)]
+    return sorted(
+        test_files,
+        key=lambda path: _nearness(PurePosixPath(path), touched, changed_modules),
+        reverse=True,
+    )
+
+
+def failing_before(prepared: PreparedTask, result: TaskResult) -> list[str]:
+    """The tests that fail in both phases, and that the test patch neither adds nor changes."""
+    old_ids = {}  # the test patch may have renamed a test's file
+    for test, outcomes in result.tests.items():
+        if not FAILING.issuperset([*outcomes.base, *outcomes.fixed]):
+            continue
+        old_id = prepared.id_before_test_patch(test)
+        if old_id:
+            old_ids[test] = old_id
+    if not old_ids:
+        return []
+    # Data, or a fixture in another file, can add or change a test too. A run without the test
+    # patch shows whether this one was there, and was failing already.
+    files = sorted({old_id.partition("::")[0] for old_id in old_ids.values()})
+    job = replace(
+        prepared.job("base", NO_PATCH, [1]), test_patch_files={}, script=None, test_files=files
+    )
+    failed: set[str] = set()
+    for run in prepared.submit(job).result().runs:
+        failed.update(test for test, outcome in run.tests.items() if outcome in FAILING)
+        failed.update(run.uncollected)
+    return [test for test, old_id in old_ids.items() if old_id in failed]
+
+
+def _module_name(path: str) -> str:
+    file = PurePosixPath(path)
+    if file.stem == "__init__":
+        return file.parent.name
+    return file.stem
+
+
+def _is_test_file(path: str, snapshot: Snapshot) -> bool:
+    """Whether a file is named like a test file, and defines tests."""
+    if not TEST_FILE.fullmatch(os.path.basename(path)):
+        return False
+    file = snapshot.get(path)
+    return bool(file and DEFINES_TESTS.search(file.data))
+
+
+def _nearness(
+    path: PurePosixPath, touched: list[PurePosixPath], changed_modules: set[str]
+) -> _Nearness:
+    folders = set(path.parents)
+    tested_module = path.stem.removeprefix("test_").removesuffix("_test")
+    likenesses = [SequenceMatcher(None, path.stem, other.stem).ratio() for other in touched]
+    return _Nearness(
+        shared_folders=max(len(folders.intersection(other.parents)) for other in touched),
+        is_named_for_changed_module=tested_module in changed_modules,
+        name_likeness=max(likenesses),
+    )

@@ -1,0 +1,56 @@
+"""Work out what task a change would make, without writing or running anything."""
+
+import logging
+import re
+from dataclasses import dataclass
+
+from swe_tasks.authoring.git.change import Change
+from swe_tasks.authoring.git.history import History
+from swe_tasks.authoring.git.repository import open_repo
+from swe_tasks.authoring.git.split import Split, split
+from swe_tasks.profiles import profile_for_tree
+from swe_tasks.profiles.profile import Profile
+from swe_tasks.text import first_few
+
+logger = logging.getLogger(__name__)
+
+_PATHS_LOGGED = 10
+
+
+@dataclass(frozen=True)
+class TaskPlan:
+    """All that is known of a task before anything is written."""
+
+    id: str
+    repo: str  # owner/name
+    url: str | None
+    profile: Profile
+    change: Change
+    files: Split
+
+
+def plan_task(history: History, change: Change) -> TaskPlan:
+    """Name the task and split its files. Raises `UnusableCommitError` if it lacks code or tests."""
+    logger.info("the change is %s..%s: %s", change.base[:12], change.head[:12], change.title)
+    with open_repo(change.git_dir) as repo:
+        files = split(repo, change)
+        # Known by its tree, so that a fork or a clone without a remote is known as well.
+        profile = profile_for_tree(lambda path: bool(repo.git.ls_tree(change.base, "--", path)))
+    repo_name = profile.repo or history.name
+    task_id = _task_id(repo_name, change)
+    logger.info("%s: the test patch gets %s", task_id, first_few(files.tests, _PATHS_LOGGED))
+    logger.info("%s: the solution gets %s", task_id, first_few(files.solution, _PATHS_LOGGED))
+    return TaskPlan(
+        id=task_id,
+        repo=repo_name,
+        url=history.url or profile.url,
+        profile=profile,
+        change=change,
+        files=files,
+    )
+
+
+def _task_id(repo_name: str, change: Change) -> str:
+    """Such as `acme__stats-12`. Without a pull request, the commit's hash is the number."""
+    stem = re.sub(r"[^\w.-]+", "_", repo_name.replace("/", "__"), flags=re.ASCII)
+    return f"{stem}-{change.pr or change.head[:10]}"

@@ -1,0 +1,1 @@
+"""`import`: make tasks from SWE-Paddle community folders."""

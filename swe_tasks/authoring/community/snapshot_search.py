@@ -1,0 +1,241 @@
+"""Find an imported task's snapshot, in a clone or else in a wheel, and a runtime to go with it."""
+
+import logging
+import re
+from datetime import date
+
+from packaging.requirements import Requirement
+
+from swe_tasks.authoring.git.snapshot import open_snapshot, take_snapshot
+from swe_tasks.authoring.runtime.choose import nearest_wheels, project_runtime, wheel_build
+from swe_tasks.authoring.writer import write_manifest
+from swe_tasks.errors import HunkCountError, PatchError, TaskError
+from swe_tasks.harness.contract.paths import translate_path
+from swe_tasks.pipeline.execution.prepared_task import PreparedTask
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.profiles import profile_for_repo
+from swe_tasks.task.apply import apply_patch, without_protected
+from swe_tasks.task.folder import SOLUTION, TEST_PATCH, Task
+from swe_tasks.task.manifest import Manifest, Origin, Runtime
+from swe_tasks.task.notes import Note, NoteCode
+from swe_tasks.task.patch import Patch
+from swe_tasks.task.snapshot import Snapshot
+from swe_tasks.text import first_few
+
+from .clone import Clone
+from .imports import Needs, needs_of
+from .metadata import Facts
+
+logger = logging.getLogger(__name__)
+
+_LACKING_FILES_SHOWN = 3
+
+
+class SnapshotSearch:
+    """One task's search. `notes` says what came of it."""
+
+    def __init__(self, task: Task, facts: Facts, session: Session) -> None:
+        self.notes: list[Note] = []
+        self._task = task
+        self._facts = facts
+        self._session = session
+        self._profile = profile_for_repo(facts.repo)
+        self._obstacles: list[str] = []  # a sentence for each place that has no snapshot
+        self._unreadable_patches: list[str] = []
+        self._tests = self._read_patch(TEST_PATCH)
+        whole_solution = self._read_patch(SOLUTION)
+        self._sections = [*self._tests.sections, *whole_solution.sections]
+        self._solution, _dropped = without_protected(whole_solution, self._tests.paths)
+        self._script = _read_script(task)
+
+    def find(self, clone: Clone | None) -> tuple[Origin, Runtime]:
+        """The task's origin and runtime. If there is none, the origin says what was in the way."""
+        found = None
+        if clone:
+            found = self._in_clone(clone)
+        if not found:
+            found = self._in_wheel()
+        if found:
+            return found
+        if self._facts.base_commit:
+            remedy = f"Import it again with --repo, and a clone that has {self._facts.base_commit}."
+        else:
+            remedy = (
+                "The base commit is unknown. Give the documents one `Base commit` of 40 digits, "
+                "then import it again from a clone that has it."
+            )
+        message = " ".join([*self._obstacles, remedy])
+        self._note("needs-source", message)
+        return Origin(needs_source=message), Runtime()
+
+    def _in_clone(self, clone: Clone) -> tuple[Origin, Runtime] | None:
+        """Take the base commit, or else the clone's stand-in."""
+        base = clone.find(self._facts.base_commit)
+        if base:
+            return self._from_base_commit(clone, base)
+        if clone.stand_in:
+            return self._from_stand_in(clone, clone.stand_in)
+        if self._facts.base_commit:
+            self._add_obstacle("The clone lacks the base commit.")
+        return None
+
+    def _from_base_commit(self, clone: Clone, commit: str) -> tuple[Origin, Runtime]:
+        """Take the base commit, even if the patches don't apply to it."""
+        error = self._apply_error(self._patched_files(clone, commit))
+        if error:
+            self._note("patch-does-not-apply", f"{error} Or is {commit[:12]} the wrong base?")
+        url = clone.url
+        if not url and self._facts.repo:
+            # The community's repositories are on GitHub. Only a base commit is sure to be there.
+            url = f"https://github.com/{self._facts.repo}"
+        origin = take_snapshot(self._task, clone.repo, commit, url)
+        return origin, self._commit_runtime(origin, clone.day(commit))
+
+    def _from_stand_in(self, clone: Clone, commit: str) -> tuple[Origin, Runtime] | None:
+        """Take another commit than the base, if the patches apply to it."""
+        error = self._apply_error(self._patched_files(clone, commit))
+        if error:
+            logger.info("%s: on the stand-in, %s", self._task.id, error)
+            self._add_obstacle(f"The patches don't apply to the stand-in {commit[:12]}.")
+            return None
+        origin = take_snapshot(self._task, clone.repo, commit, clone.url)
+        runtime = self._commit_runtime(origin, clone.day(commit))
+        return self._as_stand_in(origin, f"commit {commit[:12]}"), runtime
+
+    def _patched_files(self, clone: Clone, commit: str) -> Snapshot:
+        """Just the files of `commit` that the patches touch, which is enough to try them."""
+        paths: set[str] = set()
+        for section in self._sections:
+            paths.update(path for path in (section.old, section.new) if path)
+        return Snapshot(None, clone.files(commit, sorted(paths)))
+
+    def _commit_runtime(self, origin: Origin, commit_day: date) -> Runtime:
+        """The runtime for a snapshot that was taken from a commit."""
+        snapshot = open_snapshot(self._task, origin)
+        if not self._profile.releases:
+            return project_runtime(snapshot, self._tests, self._solution)
+        wheel = nearest_wheels(self._profile, self._facts.merged or commit_day)[0]
+        return self._wheel_runtime(self._needs(snapshot), wheel)
+
+    def _in_wheel(self) -> tuple[Origin, Runtime] | None:
+        """Take the first wheel that the patches apply to, and that lacks the fix."""
+        if not self._profile.releases:
+            self._add_obstacle("No wheel is known for its repository.")
+            return None
+        if self._unreadable_patches:
+            name = self._unreadable_patches[0]
+            self._add_obstacle(f"No wheel can be tried until {name} can be read.")
+            return None
+        needs = self._needs(Snapshot(None, {}))
+        lacking = list(dict.fromkeys(self._paths_outside_wheels() + needs.absent))
+        if lacking:
+            self._add_obstacle(f"No wheel can supply {first_few(lacking, _LACKING_FILES_SHOWN)}.")
+            return None
+        for wheel in self._wheels_to_try():
+            snapshot = self._wheel_snapshot(wheel)
+            error = self._apply_error(snapshot)
+            if error:
+                logger.info("%s: on %s, %s", self._task.id, wheel, error)
+            elif self._holds_fix(snapshot):
+                logger.info("%s: %s holds the fix", self._task.id, wheel)
+            else:
+                origin = self._as_stand_in(Origin(wheel=wheel), wheel)
+                return origin, self._wheel_runtime(needs, wheel)
+        self._add_obstacle("The patches fit no wheel that lacks the fix.")
+        return None
+
+    def _paths_outside_wheels(self) -> list[str]:
+        """The patched files that a wheel leaves out, or has only in compiled form."""
+        project = self._profile.project
+        paths = []
+        for section in self._sections:
+            is_left_out = section.old and not translate_path(section.old, project.layout)
+            if is_left_out or re.search(project.compiled, section.path):
+                paths.append(section.path)
+        return paths
+
+    def _wheels_to_try(self) -> list[str]:
+        """The wheels, nearest first. Those from before the merge lead: they can't have the fix."""
+        merge_day = self._facts.merged or date.max
+        release_days = self._profile.releases
+        wheels = nearest_wheels(self._profile, merge_day)
+        earlier = [wheel for wheel in wheels if release_days[wheel] <= merge_day]
+        later = [wheel for wheel in wheels if release_days[wheel] > merge_day]
+        return earlier + later
+
+    def _wheel_snapshot(self, wheel: str) -> Snapshot:
+        """A wheel's files as a snapshot. It leaves a provisional task.toml, and may download."""
+        origin = Origin(wheel=wheel)
+        write_manifest(self._task, Manifest(schema_version=1, repo="", title="", snapshot=origin))
+        return PreparedTask(self._task, self._session).snapshot
+
+    def _wheel_runtime(self, needs: Needs, wheel: str) -> Runtime:
+        """The runtime on `wheel`, or without it if the tests never import the project."""
+        if not needs.runs_project:
+            return Runtime(requires=needs.requires)
+        implied = {Requirement(text).name for text in self._profile.requires}
+        requires = [name for name in needs.requires if name not in implied]
+        build = wheel_build(self._profile, self._solution.paths)
+        return Runtime(build=build, wheel=wheel, requires=requires)
+
+    def _needs(self, snapshot: Snapshot) -> Needs:
+        return needs_of(self._tests, self._script, snapshot, self._profile)
+
+    def _apply_error(self, snapshot: Snapshot) -> PatchError | None:
+        """Why one of the patches does not apply to `snapshot`, or None if both do."""
+        try:
+            apply_patch(self._tests, snapshot)
+            apply_patch(self._solution, snapshot)
+        except PatchError as error:
+            return error
+        return None
+
+    def _holds_fix(self, snapshot: Snapshot) -> bool:
+        """Whether the solution only adds lines, and `snapshot` has them all already.
+
+        Such a solution may apply a second time, so that it applies proves nothing.
+        """
+        if not self._solution.sections:
+            return False
+        for section in self._solution.sections:
+            file = snapshot.get(section.path)
+            for hunk in section.hunks:
+                if not file or hunk.marked(b"-"):
+                    return False
+                added_lines = b"".join(hunk.marked(b"+"))
+                if added_lines not in file.data:
+                    return False
+        return True
+
+    def _read_patch(self, name: str) -> Patch:
+        """One of the task's patches. One that can't be read gets a note, and counts as empty."""
+        try:
+            return self._task.patch(name)
+        except HunkCountError as error:
+            self._note("malformed-patch", f"{error} Or import it with --recount.")
+        except PatchError as error:
+            self._note("malformed-patch", str(error))
+        except TaskError as error:
+            self._note("unreadable", str(error))
+        self._unreadable_patches.append(name)
+        return Patch(name, [])
+
+    def _as_stand_in(self, origin: Origin, name: str) -> Origin:
+        """`origin`, marked and noted as a stand-in for the base commit."""
+        self._note("stand-in", f"The snapshot is {name}, in place of the base commit.")
+        return origin.model_copy(update={"stand_in": True})
+
+    def _add_obstacle(self, sentence: str) -> None:
+        logger.info("%s: %s", self._task.id, sentence)
+        self._obstacles.append(sentence)
+
+    def _note(self, code: NoteCode, message: str) -> None:
+        self.notes.append(Note(code=code, message=message))
+
+
+def _read_script(task: Task) -> str:
+    """The text of tests/test.sh, which is empty if it is missing or unreadable."""
+    try:
+        return task.script or ""
+    except TaskError:
+        return ""  # `lint` names the fault

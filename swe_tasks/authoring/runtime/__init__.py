@@ -1,0 +1,1 @@
+"""Work out what a project needs in order to run."""

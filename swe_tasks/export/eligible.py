@@ -1,0 +1,74 @@
+"""Sort tasks into those that go out and those that are left out. One never stops the others."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from swe_tasks.errors import MachineError, TaskError, UsageError
+from swe_tasks.pipeline.error_notes import note_from_error
+from swe_tasks.pipeline.execution.locks import check_lock
+from swe_tasks.pipeline.execution.prepared_task import PreparedTask
+from swe_tasks.pipeline.grade.eligibility import read_or_verify, require_eligible
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.task.folder import DRAFT_MARK, INSTRUCTION, Task
+from swe_tasks.text import one_line
+
+from .exported_task import ExportedTask
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A task that is not exported, and the exit status that this calls for."""
+
+    id: str
+    reason: str
+    exit_status: int
+
+
+def prepare_export(task: Task, session: Session) -> ExportedTask:
+    """The task as it is exported. Raises `TaskError` if no model can be scored on it."""
+    summary = require_eligible(task, session)
+    prepared = PreparedTask(task, session)
+    check_lock(prepared)
+    if DRAFT_MARK in task.instruction:
+        warning = (
+            f"Warning: {one_line(task.id)}/{INSTRUCTION} is still a draft, and may not say all "
+            "that the tests demand. Rewrite it before you score a model."
+        )
+        session.progress("", warning)
+    return ExportedTask(prepared, summary)
+
+
+def select_exportable(
+    folders: list[Path], session: Session
+) -> tuple[list[ExportedTask], list[LeftOut]]:
+    """The tasks that can be exported, and those that are left out.
+
+    Both are sorted by id, so that the order of the arguments doesn't show in an export.
+    """
+    for name, count in Counter(folder.name for folder in folders).items():
+        if count > 1:
+            raise UsageError(f"{count} of the tasks have the id {name}. Rename or leave out one.")
+    results = session.map_unordered(lambda folder: _try_task(Task(folder), session), folders)
+    exported_tasks = []
+    left_out = []
+    for result in sorted(results, key=lambda result: result.id):
+        if isinstance(result, LeftOut):
+            left_out.append(result)
+        else:
+            exported_tasks.append(result)
+    return exported_tasks, left_out
+
+
+def _try_task(task: Task, session: Session) -> ExportedTask | LeftOut:
+    try:
+        exported = prepare_export(task, session)
+        exported.render_documents()
+    except TaskError as error:
+        status = error.exit_status
+        if read_or_verify(task, session).verdict == "needs-hardware":
+            status = 0  # nobody is at fault
+        return LeftOut(task.id, str(error), status)
+    except (MachineError, OSError) as error:
+        return LeftOut(task.id, note_from_error(error).message, MachineError.exit_status)
+    return exported

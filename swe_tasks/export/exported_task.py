@@ -1,0 +1,144 @@
+"""A valid task, split into what a model may see and what only its evaluation holds."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from swe_tasks import cache
+from swe_tasks.harness.contract.bundle import Bundle
+from swe_tasks.harness.contract.exit_statuses import NOT_RUN
+from swe_tasks.harness.contract.files import EXECUTABLE, File
+from swe_tasks.harness.contract.hashing import content_hash
+from swe_tasks.harness.contract.paths import ORIGIN, PYTHON
+from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, AppliedPatch, PreparedTask
+from swe_tasks.task.evidence import VerdictSummary
+from swe_tasks.task.folder import DRAFT_MARK
+from swe_tasks.task.snapshot import Snapshot, write_archive
+
+from .git_objects import clean_patch
+from .scripts import program, render
+
+# What SWE-bench's log parser would drop or join, or would take for one of its markers.
+_LOST_IN_A_LOG = re.compile(r"[\0-\x1f]|[^\S ]| (?= |$)|\[(?=\d+m)|>(?=>{4})|%(?=[0-9A-F]{2})")
+
+
+def name_in_a_log(test: str) -> str:
+    """A test's id, with what SWE-bench's log parser would lose spelled as %XX."""
+    return _LOST_IN_A_LOG.sub(lambda found: f"%{ord(found[0]):02X}", test)
+
+
+class Runtime(NamedTuple):
+    """Where `.git/run` may find the task's Python, and the origin's archive beside it."""
+
+    python: str
+    origin: str  # empty if the task has none
+
+
+class ExportedTask:
+    """The parts from which every export format and a checkout are made."""
+
+    def __init__(self, prepared: PreparedTask, summary: VerdictSummary) -> None:
+        self.prepared = prepared
+        self.summary = summary
+        self.id = prepared.task.id
+        self.manifest = prepared.manifest
+
+    def render_documents(self) -> list[str]:
+        """Make the instruction and both patches now, so that a fault shows before any writing."""
+        return [self.instruction, self.patch, self.test_patch]
+
+    @property
+    def instruction(self) -> str:
+        """What a model is told: the task's instruction, and how to run its edits."""
+        needs_building = not self.manifest.traits.runs_in_place
+        text = re.sub(rf"{re.escape(DRAFT_MARK)}\n*", "", self.prepared.task.instruction)
+        return render("instruction.md", instruction=text, needs_building=needs_building)
+
+    @cached_property
+    def replaced_by_base(self) -> list[str]:
+        """The origin's files that base/ replaces, and that no image may hold.
+
+        They may hold the fix. An installed wheel's are no secret, and keeping them lets its tasks
+        share a layer.
+        """
+        snapshot = self.prepared.snapshot
+        if self.manifest.snapshot_is_runtime_wheel:
+            return []
+        return sorted(Snapshot(snapshot.archive, {}).paths & snapshot.base.keys())
+
+    @cached_property
+    def origin(self) -> Path | None:
+        """The origin's archive, without the files that base/ replaces."""
+        whole = self.prepared.snapshot.archive
+        if whole is None or not self.replaced_by_base:
+            return whole
+        archive = cache.path("origins", content_hash(".zip", whole.name, self.replaced_by_base))
+        if not archive.exists():
+            files = Snapshot(whole, {}).files()
+            for path in self.replaced_by_base:
+                del files[path]
+            members = ((path, file.mode, file.data) for path, file in files.items())
+            with cache.creating(archive) as partial:
+                write_archive(partial, members)
+        return archive
+
+    @cached_property
+    def public_bundle(self) -> Bundle:
+        """All that it takes to build the snapshot, and nothing of the tests or the solution."""
+        job = self.prepared.job("fixed", NO_PATCH, [])
+        job = replace(
+            job,
+            test_patch_files={},
+            script=None,
+            test_files=[],
+            ignore=[],
+            timeout=0,
+            compile_jobs=1,
+        )
+        return Bundle(job, has_origin=bool(self.origin), origin_sha256="", required={})
+
+    def run_script(self, local_runtimes: Sequence[Runtime] = ()) -> File:
+        """The checkout's `.git/run`. It uses the first runtime that exists, the image's last."""
+        text = render(
+            "run",
+            runtimes=[*local_runtimes, Runtime(PYTHON, ORIGIN)],
+            program=program("run_checkout", self.public_bundle, fault_status=NOT_RUN),
+        )
+        return File.of(text, EXECUTABLE)
+
+    @cached_property
+    def _solution(self) -> AppliedPatch:
+        selected = {test.partition("::")[0] for test in self.summary.required}
+        return self.prepared.apply(
+            self.prepared.task.solution, {*selected, *self.prepared.test_files}
+        )
+
+    @cached_property
+    def patch(self) -> str:
+        """The solution as `git apply` takes it, without its edits to protected files."""
+        return clean_patch(self.prepared.snapshot, self._solution.changes)
+
+    @cached_property
+    def test_patch(self) -> str:
+        """The test patch as `git apply` takes it."""
+        return clean_patch(self.prepared.snapshot, self.prepared.tests)
+
+    @property
+    def evaluation(self) -> str:
+        """The program that scores a checkout. It holds the tests, but not the solution."""
+        job = self.prepared.job("fixed", replace(self._solution, changes={}), [1])
+        job = replace(job, calls=self.summary.calls, compile_jobs=1)
+        origin_sha256 = ""
+        if self.origin and job.origin:
+            origin_sha256 = hashlib.sha256(self.origin.read_bytes()).hexdigest()
+        bundle = Bundle(
+            job,
+            has_origin=bool(self.origin),
+            origin_sha256=origin_sha256,
+            required={test: name_in_a_log(test) for test in self.summary.required},
+        )
+        return program("evaluate", bundle)

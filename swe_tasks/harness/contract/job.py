@@ -1,0 +1,86 @@
+"""What the harness is asked to do, as one JSON document."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .builds import BUILDS, BuildTraits
+from .files import File, Files
+
+Phase = Literal["base", "fixed"]
+
+
+@dataclass(frozen=True)
+class GraftConfig:
+    """How a project's C++ compiles against its wheel. Paths are relative to site-packages."""
+
+    units: str  # matches the repository paths of sources that can be grafted
+    headers: str  # matches those of the files that such a source may include
+    library: str  # the wheel's library that the graft is linked to
+    include: list[str]  # folders of headers
+    flags: list[str]  # for g++
+    shims: dict[str, str]  # the text of each header that is supplied or replaced, by its name
+    precompile: list[str]  # the headers that nearly every source includes
+    exports: list[str]  # patterns of symbols that take the place of the wheel's, even weak ones
+    must_keep: str  # matches the symbols whose loss would break a full build
+
+
+@dataclass(frozen=True)
+class ProjectConfig:
+    """What the harness needs to know of one project."""
+
+    layout: dict[str, str] = field(default_factory=dict)  # repository folder -> installed folder
+    compiled: str = r"\.(c|cc|cpp|cxx|h|hpp|cu|cuh|pyx|rs)$"  # has no effect until it is built
+    import_paths: list[str] = field(default_factory=list)  # of the tree, besides its root
+    preload: str = ""  # a package that is imported once, ahead of all test files
+    warm_modules: list[str] = field(default_factory=list)  # what `preload` imports from elsewhere
+    warm_library: str = ""  # a library of `preload` that is slow to load
+    pytest_args: list[str] = field(default_factory=list)
+    graft: GraftConfig | None = None
+
+    @classmethod
+    def from_json(cls, raw: dict[str, Any]) -> ProjectConfig:
+        graft = GraftConfig(**raw["graft"]) if raw["graft"] else None
+        return cls(**{**raw, "graft": graft})
+
+
+@dataclass(frozen=True)
+class Job:
+    """Build one phase of a task with one patch, and run its tests once for each repeat."""
+
+    phase: Phase
+    repeats: list[int]  # their numbers, which are the hash seeds; with none, the job only builds
+    build: str  # a key of BUILDS
+    build_command: str  # for a build that takes one
+    project: ProjectConfig
+    origin: str  # the name of the origin's archive in the store, if the tree needs one
+    snapshot_is_runtime_wheel: bool  # the origin is the installed wheel
+    base: Files  # the task's base/, which lies over the origin
+    test_patch_files: Files
+    changes: Files  # the solution's or the model's; the base phase needs them for its graft
+    script: str | None  # the text of tests/test.sh
+    test_files: list[str]  # what runs if there is no script
+    protected: list[str]  # files that `changes` has no say over, besides those of the policy
+    ignore: list[str]  # ids and paths of tests that are left out
+    timeout: float  # in seconds, for one test
+    calls: int = 0  # how often the script hands over tests with the solution, where that is known
+    compile_jobs: int = 1
+    unpatched_wheel: bool = False  # run on the wheel as it was released
+    copy_site_packages: bool = False  # run on a copy of site-packages, as the tests write into it
+
+    @property
+    def traits(self) -> BuildTraits:
+        return BUILDS[self.build]
+
+    @classmethod
+    def from_json(cls, raw: dict[str, Any]) -> Job:
+        """The job that `dataclasses.asdict` and JSON have turned into `raw`."""
+        fields = {**raw, "project": ProjectConfig.from_json(raw["project"])}
+        for name in ("base", "test_patch_files", "changes"):
+            fields[name] = _files_from_json(raw[name])
+        return cls(**fields)
+
+
+def _files_from_json(raw: dict[str, Any]) -> Files:
+    return {path: File(*file) if file else None for path, file in raw.items()}

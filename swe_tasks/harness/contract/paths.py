@@ -1,0 +1,36 @@
+"""Paths that the host and the harness must agree on."""
+
+from __future__ import annotations
+
+# A checkout's files are written with this time, so only those that have another need reading.
+# An edit that forges it is merely left out, as jobs build from the snapshot and the edits found.
+CHECKOUT_MTIME = 1_600_000_000
+
+# What tools leave in a folder. It is part of no snapshot.
+IGNORED_NAMES = frozenset(
+    {
+        ".git",
+        "__pycache__",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".hypothesis",
+        ".DS_Store",
+    }
+)
+
+SCRIPT = "tests/test.sh"
+
+# Where an exported image keeps things.
+TESTBED = "/testbed"
+PYTHON = "/opt/runtime/bin/python"
+IMAGE_DATA_DIR = "/opt/swe-tasks"  # the origin's archive, and the precompiled headers
+ORIGIN = f"{IMAGE_DATA_DIR}/origin.zip"
+
+
+def translate_path(path: str, folders: dict[str, str]) -> str | None:
+    """`path` with its longest matching prefix in `folders` replaced, or None if none matches."""
+    for prefix in sorted(folders, key=len, reverse=True):
+        if path == prefix or path.startswith(f"{prefix}/"):
+            return folders[prefix] + path[len(prefix) :]
+    return None

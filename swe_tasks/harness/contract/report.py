@@ -1,0 +1,119 @@
+"""What the harness reports, and the rule that makes a prediction resolved."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+# From the best to the worst.
+Outcome = Literal[
+    "passed", "xpassed", "xfailed", "skipped", "missing", "failed", "error", "timeout", "crashed"
+]
+FAILING = frozenset({"failed", "error", "timeout", "crashed"})
+# The operating system's words, as Python's `OSError` gives them.
+_REFUSED_WRITE = re.compile(r"(Read-only file system|Permission denied): '")
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    """The one of `outcomes` that `Outcome` lists last."""
+    return max(outcomes, key=get_args(Outcome).index)
+
+
+def covers(prefix: str, test: str) -> bool:
+    """Whether `test` is the id or path `prefix`, or lies under it."""
+    return prefix in (test, ".") or test.startswith((f"{prefix}::", f"{prefix}/", f"{prefix}["))
+
+
+# The last two arise only in an exported image, which explains them itself.
+FailureCode = Literal["bad-task", "build-failed", "changed-image", "crashed"]
+
+
+class JobFailedError(Exception):
+    """The job can't go on, and the task or the patch is at fault."""
+
+    def __init__(self, code: FailureCode, message: str, log: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+        self.log = log
+
+
+@dataclass
+class RepeatResult:
+    """One repeat of one phase."""
+
+    tests: dict[str, Outcome] = field(default_factory=dict)
+    details: dict[str, str] = field(default_factory=dict)  # why a test or a file did not pass
+    uncollected: list[str] = field(default_factory=list)  # paths that pytest could not collect
+    files: list[str] = field(default_factory=list)  # those of the selected tests
+    not_failing_alone: list[str] = field(default_factory=list)  # they fail only after other tests
+    passed_canaries: list[str] = field(default_factory=list)  # checks that have been disarmed
+    calls: int = 0  # how often the script has handed over tests
+    script_failure: str = ""  # what went wrong with tests/test.sh itself
+    log: str = ""
+
+    def record(self, test: str, outcome: Outcome, detail: str) -> None:
+        """Keep the worst outcome of a test that runs more than once."""
+        if outcome == worst([outcome, self.tests.get(test, "passed")]):
+            self.tests[test] = outcome
+            if detail:
+                self.details[test] = detail
+
+    def uncollected_above(self, test: str) -> str | None:
+        """The uncollected path that `test` lies under, if any."""
+        for path in self.uncollected:
+            if covers(path, test):
+                return path
+        return None
+
+    def outcome(self, test: str) -> Outcome:
+        """The outcome of `test`, even if it has not run."""
+        if test in self.tests:
+            return self.tests[test]
+        return "error" if self.uncollected_above(test) else "missing"
+
+    def detail(self, test: str) -> str:
+        """Why `test` did not pass, or else why it could not be collected."""
+        if self.details.get(test):
+            return self.details[test]
+        uncollected = self.uncollected_above(test)
+        return self.details.get(uncollected, "") if uncollected else ""
+
+    def misses(self, required: Iterable[str]) -> list[str]:
+        """Those of `required` that have not passed."""
+        return [test for test in required if self.tests.get(test) != "passed"]
+
+    def resolves(self, required: list[str]) -> bool:
+        """Whether there are required tests, all have passed, and no check is disarmed."""
+        return bool(required) and not self.misses(required) and not self.passed_canaries
+
+
+@dataclass
+class JobReport:
+    """The answer to one job."""
+
+    runs: list[RepeatResult] = field(default_factory=list)
+    failure: tuple[FailureCode, str] | None = None  # a reason's code and message
+    dropped: list[str] = field(default_factory=list)  # changes that were left out
+    not_built: list[str] = field(default_factory=list)  # changes that this build can't run
+    unmerged: list[str] = field(default_factory=list)  # the snapshot's file ran on a nearby wheel
+    grafted: dict[str, bool] = field(default_factory=dict)  # changed C++, and whether it ran
+    build_log: str = ""
+    build_seconds: float = 0.0
+    test_seconds: float = 0.0
+
+    @classmethod
+    def from_json(cls, raw: dict[str, Any]) -> JobReport:
+        """The report that `dataclasses.asdict` and JSON have turned into `raw`."""
+        runs = [RepeatResult(**run) for run in raw["runs"]]
+        failure = tuple(raw["failure"]) if raw["failure"] else None
+        return cls(**{**raw, "runs": runs, "failure": failure})
+
+    @property
+    def was_refused_a_write(self) -> bool:
+        """Whether the job may need a private copy of site-packages."""
+        details: list[str] = []
+        for run in self.runs:
+            details += run.details.values()
+        return any(_REFUSED_WRITE.search(detail) for detail in details)

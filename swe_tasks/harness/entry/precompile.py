@@ -1,0 +1,25 @@
+"""Put a graft's precompiled headers into an image that is being built."""
+
+from __future__ import annotations
+
+import shutil
+import sysconfig
+from pathlib import Path
+
+from ..builds.graft.toolchain import Toolchain
+from ..contract.bundle import Bundle
+from ..contract.paths import IMAGE_DATA_DIR
+from ..system.store import Store
+
+_SENT = Path("/")  # where the host has put the headers, if a verification has compiled them
+
+
+def main(folder: Path) -> int:
+    """Precompile the headers that the bundle in `folder` names, if it names any."""
+    config = Bundle.read(folder).job.project.graft
+    if config is None:
+        return 0
+    site = Path(sysconfig.get_path("purelib"))
+    headers = Toolchain(config, site, Store(_SENT)).precompile()
+    shutil.copyfile(headers, Path(IMAGE_DATA_DIR, headers.name))
+    return 0

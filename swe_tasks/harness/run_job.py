@@ -1,0 +1,153 @@
+"""Do one job: build the phase, run its repeats, and confirm the base's failures."""
+
+from __future__ import annotations
+
+import time
+from functools import lru_cache
+from pathlib import Path
+from zipfile import ZipFile
+
+from .builds.loader import create_build
+from .builds.protocol import BuildContext
+from .contract.files import File
+from .contract.invocation import Invocation
+from .contract.job import Job
+from .contract.paths import SCRIPT
+from .contract.report import JobFailedError, JobReport
+from .supervise.isolation import IsolationCheck
+from .supervise.sandbox_state import SandboxState
+from .supervise.shell_script import run_script, without_last_status
+from .supervise.supervisor import Supervisor
+from .system.store import Store
+from .workspace.folders import TREE
+from .workspace.preloading import Preloading
+from .workspace.sources import Sources
+
+
+def run_job(job: Job, sandbox: SandboxState) -> JobReport:
+    """Do `job`. A fault of the task or the patch is in the report, and any other is raised."""
+    phase = JobPhase(job, sandbox)
+    try:
+        phase.prepare()
+        for repeat in job.repeats:
+            phase.run_repeat(repeat)
+    except JobFailedError as failure:
+        sandbox.check_disk()
+        phase.report.failure = (failure.code, str(failure))
+        phase.report.build_log += f"{sandbox.output.take_log()}{failure.log}"
+    finally:
+        sandbox.interpreters.end_strays()
+    return phase.report
+
+
+def build_job(job: Job, sandbox: SandboxState) -> JobPhase:
+    """Leave the phase built in the workspace, for a caller that runs its own command there."""
+    phase = JobPhase(job, sandbox)
+    phase.prepare()
+    sandbox.workspace.reset(phase.spec)
+    return phase
+
+
+class JobPhase:
+    """A job's phase in a sandbox: its files, its build, and the report so far."""
+
+    def __init__(self, job: Job, sandbox: SandboxState) -> None:
+        self._job = job
+        self._sandbox = sandbox
+        self._workspace = sandbox.workspace
+        self.sources = Sources(job, self._workspace.installed, _origin(job, sandbox.store))
+        self.build = create_build(
+            BuildContext(
+                sources=self.sources,
+                workspace=self._workspace,
+                store=sandbox.store,
+                output=sandbox.output,
+                end_strays=sandbox.interpreters.end_strays,
+            )
+        )
+        self.report = JobReport(
+            dropped=sorted(job.changes.keys() - self.sources.changes.keys()),
+            unmerged=self.build.unmerged(),
+        )
+        self.spec = self._workspace.tree_spec(self.sources)
+        # Scripts find the root through their own path, so ours goes into the tree. If the tree has
+        # a file of its own there, ours goes beside the tree.
+        in_tree = f"{TREE}/{SCRIPT}"
+        self._script_path = SCRIPT if in_tree in self.spec else in_tree
+        if job.script is not None:
+            self.spec[self._script_path] = File.of(without_last_status(job.script))
+
+    def prepare(self) -> None:
+        """Run the build, after which `spec` is what each repeat starts from."""
+        started = time.monotonic()
+        try:
+            self.spec = self.build.prepare(self.spec)
+        finally:
+            # After a failure too, as a file that was left out may be its cause.
+            self.report.not_built = self.build.not_built()
+        self.report.build_log = self._sandbox.output.take_log()
+        self.report.build_seconds = time.monotonic() - started
+
+    def run_repeat(self, repeat: int) -> None:
+        """Run the tests once, and add the result to the report."""
+        started = time.monotonic()
+        preloading = Preloading.of(self.spec, self.build.early_library())
+        supervisor = Supervisor(self._sandbox, self.sources, preloading)
+        result = supervisor.run
+        self._run_tests(supervisor, repeat)
+        supervisor.finalize_outcomes()
+        result.log = self._sandbox.output.take_log()
+        self.report.grafted = self.build.what_ran()
+        if self._job.phase == "base" and repeat == 1 and not self._job.unpatched_wheel:
+            check = IsolationCheck(self._sandbox, self.sources, preloading, supervisor)
+            result.not_failing_alone = self._not_failing_alone(check, repeat)
+            self._sandbox.output.take_log()  # what the check has printed is not kept
+        self.report.runs.append(result)
+        self.report.test_seconds += time.monotonic() - started
+
+    def _run_tests(self, supervisor: Supervisor, repeat: int) -> None:
+        """Hand the job's script or test files to `supervisor`, in a fresh workspace."""
+        self._sandbox.interpreters.end_strays()
+        self._workspace.reset(self.spec)
+        environment = self._workspace.environment(self.sources, repeat)
+        if self._job.script is None:
+            tree = str(self._workspace.tree)
+            for file in filter(supervisor.is_selected, self._job.test_files):
+                supervisor.run_invocation(Invocation([f"./{file}"], tree, environment, [tree]))
+        else:
+            supervisor.run.script_failure = run_script(
+                self._workspace.root / self._script_path,
+                self._workspace,
+                self._sandbox.output,
+                environment,
+                self._job.timeout,
+                supervisor.run_invocation,
+            )
+
+    def _not_failing_alone(self, check: IsolationCheck, repeat: int) -> list[str]:
+        """The tests that failed among the others, but not when `check` runs them on their own."""
+        while check.unconfirmed:
+            self._sandbox.store.progress(
+                f"confirming failures alone: {len(check.unconfirmed)} left"
+            )
+            check.start_pass()
+            self._run_tests(check, repeat)
+            if not check.tree_modified:
+                break
+        return sorted(check.unconfirmed)
+
+
+def _origin(job: Job, store: Store) -> ZipFile | None:
+    """The archive of the snapshot's origin, if the job's tree is made from one."""
+    if not job.origin:
+        return None
+    archive = store.get(job.origin)
+    if not archive:
+        raise FileNotFoundError(f"the snapshot's archive {job.origin} is missing")
+    return _open_archive(archive)
+
+
+@lru_cache(maxsize=2)
+def _open_archive(path: Path) -> ZipFile:
+    """Open an archive once, so that `TreeSync` knows its files again in the next job."""
+    return ZipFile(path)

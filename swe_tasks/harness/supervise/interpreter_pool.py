@@ -1,0 +1,103 @@
+"""Warm Python processes, kept from job to job so that a heavy import is paid for once."""
+
+from __future__ import annotations
+
+import re
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from ..contract.events import Preload, Preloaded, Warm
+from ..contract.hashing import content_hash
+from ..contract.invocation import Invocation
+from ..contract.job import ProjectConfig
+from ..system.output_log import OutputLog
+from ..system.processes import end_children
+from ..workspace.preloading import Preloading
+from ..workspace.workspace import Workspace
+from .fork_client import ForkClient
+
+_MAX_INTERPRETERS = 4
+_MIN_PRELOAD_SECONDS = 120
+# These differ from call to call, and an interpreter need not be started with them.
+_PER_CALL_VARIABLES = frozenset({"PYTHONPATH", "PWD", "OLDPWD", "SHLVL", "_"})
+_PREPARES_IMPORT = re.compile(rb"\b(environ|putenv|sys\.modules)\b")
+
+
+class InterpreterPool:
+    """Keeps an interpreter for each of the latest sets of variables, flags and warm imports."""
+
+    def __init__(self, workspace: Workspace, output: OutputLog) -> None:
+        self._workspace = workspace
+        self._output = output
+        self._interpreters: dict[str, ForkClient] = {}  # the least recently used comes first
+        self._unimportable = ""  # the key of the last build whose package could not be preloaded
+
+    def cold(self, invocation: Invocation) -> ForkClient:
+        """An interpreter that has imported pytest, and nothing of the project."""
+        return self._get_or_start(invocation, None)
+
+    def preloaded(
+        self, invocation: Invocation, project: ProjectConfig, preloading: Preloading, timeout: float
+    ) -> ForkClient:
+        """An interpreter that has imported the project's package, or a cold one if that fails."""
+        if self._unimportable == preloading.key:
+            return self.cold(invocation)
+        library = ""
+        if project.warm_library and preloading.may_warm_library:
+            library = str(self._workspace.site / project.warm_library)
+        interpreter = self._get_or_start(invocation, Warm(project.warm_modules, library))
+        if interpreter.preloaded != preloading.key:
+            interpreter.unwind(1)
+            interpreter.fork(Preload(project.preload))
+            deadline = time.monotonic() + max(timeout, _MIN_PRELOAD_SECONDS)
+            if not isinstance(interpreter.next_event(deadline), Preloaded):
+                # Each file will meet the failure by itself, as under plain pytest.
+                interpreter.unwind(1)
+                self._unimportable = preloading.key
+                return self.cold(invocation)
+            interpreter.preloaded = preloading.key
+        self._output.close_section()
+        return interpreter
+
+    def end_strays(self) -> None:
+        """Kill every child of this process but the pool's interpreters."""
+        roots = [client.pids[0] for client in self._interpreters.values() if client.pids]
+        end_children(spare=roots)
+
+    def _get_or_start(self, invocation: Invocation, warm: Warm | None) -> ForkClient:
+        env = {
+            name: value for name, value in invocation.env.items() if name not in _PER_CALL_VARIABLES
+        }
+        key = content_hash("", env, invocation.flags, asdict(warm) if warm else None)
+        interpreter = self._interpreters.pop(key, None)
+        if interpreter and not interpreter.is_alive():
+            interpreter.close()
+            interpreter = None
+        if not interpreter:
+            python = [str(self._workspace.python), *invocation.flags]
+            interpreter = ForkClient(python, env, self._output)
+            if warm:
+                interpreter.send(warm)
+        self._interpreters[key] = interpreter
+        if len(self._interpreters) > _MAX_INTERPRETERS:
+            oldest = next(iter(self._interpreters))
+            self._interpreters.pop(oldest).close()
+        return interpreter
+
+
+def may_preload(package: str, file: Path, tree: Path) -> bool:
+    """Whether `file` or a conftest imports `package`, with nothing set up for the import first."""
+    statement = re.compile(rb"^(import|from)\s+%s\b" % package.encode(), re.MULTILINE)
+    folders = [folder for folder in reversed(file.parents) if folder.is_relative_to(tree)]
+    conftests = [folder / "conftest.py" for folder in folders]
+    for source in [*conftests, file]:
+        if not source.is_file():
+            continue
+        text = source.read_bytes()
+        found = statement.search(text)
+        if found:
+            return not _PREPARES_IMPORT.search(text[: found.start()])
+        if _PREPARES_IMPORT.search(text):
+            return False
+    return False

@@ -1,0 +1,1 @@
+"""Operating-system plumbing: processes, captured output and stored files."""

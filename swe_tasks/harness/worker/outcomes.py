@@ -1,0 +1,79 @@
+"""From pytest's reports on one test to its outcome."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+import pytest
+
+from ..contract.events import Finished
+from ..contract.limits import DETAIL_CHARACTERS
+from ..contract.report import FAILING, Outcome, worst
+from . import compat
+
+_RUNNER_PACKAGES = "|".join([*compat.PYTEST_INTERNALS, "unittest", "swe_harness"])
+# A traceback's frame in pytest, unittest or the harness, with its source lines.
+_RUNNER_FRAME = re.compile(
+    rf'^  File "(.*/({_RUNNER_PACKAGES})/|<frozen ).*\n(    .*\n)*', re.MULTILINE
+)
+_SEARCHED_CHARACTERS = 20 * DETAIL_CHARACTERS
+_MAX_TEXTS = 3  # of the reports on one test
+
+
+def failure_text(report: pytest.TestReport | pytest.CollectReport) -> str:
+    """The end of a report's traceback without the test runner's frames, or a skip's reason."""
+    if isinstance(report.longrepr, tuple):
+        _file, _line, text = report.longrepr
+    else:
+        text = str(report.longrepr or "")
+    text = _RUNNER_FRAME.sub("", text[-_SEARCHED_CHARACTERS:])
+    return text.strip()[-DETAIL_CHARACTERS:].encode(errors="replace").decode()
+
+
+class _Stage(NamedTuple):
+    """What one report says."""
+
+    name: str  # setup, call or teardown
+    outcome: Outcome
+    text: str
+
+
+class Tally:
+    """Gathers the reports on a test's setup, call, subtests and teardown."""
+
+    def __init__(self) -> None:
+        self._stages: list[_Stage] = []
+
+    def add(self, report: pytest.TestReport) -> None:
+        """Count a report. A setup or a teardown that passes is not yet a pass of the test."""
+        outcome = _outcome(report)
+        if outcome != "passed" or report.when == "call":
+            self._stages.append(_Stage(report.when or "", outcome, failure_text(report)))
+
+    @property
+    def outcome(self) -> Outcome:
+        """The worst outcome of any stage."""
+        if not self._stages:
+            return "missing"
+        return worst(stage.outcome for stage in self._stages)
+
+    def as_event(self, test: str) -> Finished:
+        """The result, for the test with this id."""
+        failed_stages = {stage.name for stage in self._stages if stage.outcome in FAILING}
+        texts = [stage.text for stage in self._stages if stage.text]
+        detail = "\n".join(texts[:_MAX_TEXTS])[-DETAIL_CHARACTERS:]
+        return Finished(
+            test, self.outcome, detail, failed_only_in_teardown=failed_stages == {"teardown"}
+        )
+
+
+def _outcome(report: pytest.TestReport) -> Outcome:
+    expected_to_fail = hasattr(report, "wasxfail")
+    if report.passed:
+        return "xpassed" if expected_to_fail else "passed"
+    if report.skipped:
+        return "xfailed" if expected_to_fail else "skipped"
+    if compat.is_unexpected_pass(report):
+        return "xpassed"
+    return "failed" if report.when == "call" else "error"

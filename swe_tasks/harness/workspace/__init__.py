@@ -1,0 +1,1 @@
+"""The files on disk that a phase is built and run in."""

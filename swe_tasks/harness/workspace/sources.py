@@ -1,0 +1,133 @@
+"""A job's files: the snapshot, the patches over it, and where they stand in the wheel."""
+
+from __future__ import annotations
+
+import os
+import pkgutil
+import re
+import sysconfig
+from functools import cached_property
+from pathlib import Path
+from zipfile import ZipFile
+
+from ..contract.files import File, Files, read_member
+from ..contract.job import Job, Phase
+from ..contract.paths import translate_path
+from ..policy.protected_files import TEST_FOLDERS, imported_as, is_helper, is_protected
+from .folders import TREE
+from .tree_sync import Link, Packed, Patched, TreeSpec, put_entry
+
+
+class Sources:
+    """Looks up a job's files by repository path. `site` is the runtime's site-packages."""
+
+    def __init__(self, job: Job, site: Path, origin: ZipFile | None) -> None:
+        self.job = job
+        self.site = site
+        self.import_roots = [*job.project.import_paths, "."]
+        self._origin = origin
+        self._members = set(origin.namelist()) if origin else set()
+        self._installed_modules = _modules_in(str(site))
+        standard_modules = _modules_in(sysconfig.get_path("stdlib"))
+        self._reserved_names = TEST_FOLDERS | self._installed_modules | standard_modules
+        # The job's changes, without those that a patch has no say over.
+        self.changes: Files = {
+            path: file
+            for path, file in job.changes.items()
+            if not (is_protected(path, job.protected) or self._hides_a_module(path))
+        }
+
+    @property
+    def paths(self) -> set[str]:
+        """The files of either phase, short of those that only the wheel holds."""
+        return {*self._members, *self.job.base, *self.job.test_patch_files, *self.changes}
+
+    def snapshot(self, path: str) -> File | None:
+        """The file before any patch, if there is one."""
+        if path in self.job.base:
+            return self.job.base[path]
+        if self._origin and path in self._members:
+            return read_member(self._origin, path)
+        if self.job.snapshot_is_runtime_wheel:
+            return self.installed(path)
+        return None
+
+    def patches(self, phase: Phase) -> Files:
+        """Every patched path, as it stands in `phase`."""
+        if phase == "fixed":
+            changed = self.changes
+        else:
+            changed = {path: self.snapshot(path) for path in self.changes}
+        return {**changed, **self.job.test_patch_files}
+
+    def needs_building(self, path: str) -> bool:
+        """Whether a change to `path` has no effect until it is built."""
+        return bool(re.search(self.job.project.compiled, path))
+
+    def changes_to_build(self) -> list[str]:
+        """The changed files that need building, sorted."""
+        return sorted(filter(self.needs_building, self.changes))
+
+    def installed_path(self, path: str) -> str | None:
+        """Where in site-packages the wheel would have `path`."""
+        return translate_path(path, self.job.project.layout)
+
+    def is_installed(self, path: str) -> bool:
+        place = self.installed_path(path)
+        return bool(place) and os.path.isfile(f"{self.site}/{place}")
+
+    def installed(self, path: str) -> File | None:
+        """The wheel's own file for `path`, if it has one."""
+        if not self.is_installed(path):
+            return None
+        return File.of(Path(f"{self.site}/{self.installed_path(path)}").read_bytes())
+
+    def deleted_but_installed(self) -> set[str]:
+        """The modules that this phase deletes, and that an installed release would supply."""
+        if self.job.phase != "fixed":
+            return set()
+        deleted: set[str] = set()
+        for path, file in self.changes.items():
+            if file is None:
+                deleted |= imported_as(path, self.import_roots)
+        return deleted & self._installed_modules
+
+    def tree_spec(self) -> TreeSpec:
+        """The tree of the job's phase. A wheel's own files are links into `site`."""
+        spec: TreeSpec = {TREE: None}
+        if self._origin:
+            for member in self._members:
+                spec[f"{TREE}/{member}"] = Packed(self._origin, member)
+        elif self.job.snapshot_is_runtime_wheel:
+            for path, place in self.job.project.layout.items():
+                put_entry(spec, f"{TREE}/{path}", Link(f"{self.site}/{place}"))
+        for path, file in self.job.base.items():
+            put_entry(spec, f"{TREE}/{path}", file)
+        for path, file in self.patches(self.job.phase).items():
+            put_entry(spec, f"{TREE}/{path}", Patched(file) if file else None)
+        return spec
+
+    def _hides_a_module(self, path: str) -> bool:
+        """Whether `path` is a new file that would be imported in place of what the tests expect."""
+        names = imported_as(path, self.import_roots)
+        if not names or self.snapshot(path):
+            return False
+        return any(
+            name in self._reserved_names or is_helper(name, self._test_modules) for name in names
+        )
+
+    @cached_property
+    def _test_modules(self) -> dict[str, bytes]:
+        """The text of each protected module."""
+        job = self.job
+        texts = {}
+        for path in {*self._members, *job.base, *job.test_patch_files}:
+            if path.endswith(".py") and is_protected(path, job.protected):
+                file = job.test_patch_files.get(path, self.snapshot(path))
+                if file:
+                    texts[path] = file.data
+        return texts
+
+
+def _modules_in(folder: str) -> set[str]:
+    return {module.name for module in pkgutil.iter_modules([folder])}

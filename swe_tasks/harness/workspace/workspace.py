@@ -1,0 +1,153 @@
+"""The folder in which a phase builds and runs. folders.py lists what it holds."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..contract.files import File
+from ..contract.removal import remove_tree
+from ..policy.inherited import inherited_variables
+from ..policy.protected_files import OWN_CONFIGURATION, is_configuration
+from .folders import CONFIGURATION, HOME, ROOT, SHIMS, SITE, TMP, TREE, VENV, VIEW
+from .sources import Sources
+from .tree_sync import Link, TreeSpec, TreeSync, copies
+from .venv import shims_spec, venv_spec
+
+# Just enough of a repository for `git rev-parse --show-toplevel`.
+_EMPTY_REPOSITORY: TreeSpec = {
+    f"{TREE}/.git/objects": None,
+    f"{TREE}/.git/refs": None,
+    f"{TREE}/.git/HEAD": File.of("ref: refs/heads/main\n"),
+}
+
+
+def shorten(text: str, root: Path) -> str:
+    """`text` with paths as a task's author knows them, the same in every sandbox."""
+    return re.sub(rf"{re.escape(str(root))}/({TREE}|{VIEW}|{SITE})(/|\b)", "", text)
+
+
+class Workspace:
+    """The files of one sandbox. All under `root` is put back before each repeat.
+
+    `shared_scratch` are folders elsewhere that tests write to, which are emptied then too.
+    """
+
+    def __init__(self, folder: Path, shared_scratch: tuple[Path, ...] = ()) -> None:
+        self.folder = folder
+        self.installed = Path(sysconfig.get_path("purelib"))  # the runtime's own site-packages
+        self.root = folder / ROOT
+        self.tree = self.root / TREE
+        self.site = self.root / SITE
+        self.shims = self.root / SHIMS
+        self.python = self.root / VENV / "bin/python"
+        self.base_configuration = self.root / CONFIGURATION
+        self.basetemp = folder / "pytest"
+        self.mirror = TreeSync(self.root)
+        self._shared_scratch = shared_scratch
+        self._programs = {**venv_spec(self.python), **shims_spec(folder, self.python)}
+
+    def tree_spec(self, sources: Sources) -> TreeSpec:
+        """What the root holds for a job, before its build adds anything."""
+        # The empty pytest.ini stops pytest's search for configuration above the tree.
+        spec: TreeSpec = {HOME: None, TMP: None, VIEW: None, "pytest.ini": File.of("[pytest]\n")}
+        if sources.job.copy_site_packages:
+            spec.update(copies(str(self.installed), SITE))
+        else:
+            spec[SITE] = Link(str(self.installed))
+        spec.update(self._programs)
+        spec.update(self.linked_through_site(sources.tree_spec()))
+        spec.update(_EMPTY_REPOSITORY)
+        for name in sources.deleted_but_installed():
+            message = f"the patch deletes {name}, and an installed release may not stand in for it"
+            spec[f"{VIEW}/{name}.py"] = File.of(f"raise ImportError({message!r})\n")
+        for path in self.changed_configuration(sources):
+            original = sources.snapshot(path)
+            if original:
+                spec[f"{CONFIGURATION}/{path}"] = original
+        return spec
+
+    def linked_through_site(self, spec: TreeSpec) -> TreeSpec:
+        """`spec`, with its links to installed files led through `site`, which may be a copy."""
+        relinked = dict(spec)
+        for path, entry in spec.items():
+            if isinstance(entry, Link):
+                relinked[path] = Link(entry.target.replace(str(self.installed), str(self.site), 1))
+        return relinked
+
+    @staticmethod
+    def changed_configuration(sources: Sources) -> list[str]:
+        """The files that pytest may read its settings from, and that this phase changes."""
+        if sources.job.phase != "fixed":
+            return []
+        return [path for path in sources.changes if is_configuration(path, sources.job.script)]
+
+    def reset(self, spec: TreeSpec) -> None:
+        """Make the root hold just `spec`, and clear away what earlier tests have left elsewhere."""
+        self.mirror.sync(spec)
+        remove_tree(self.basetemp)
+        for scratch in self._shared_scratch:
+            for leftover in scratch.iterdir():
+                remove_tree(leftover)
+
+    def capture(self, spec: TreeSpec) -> TreeSpec:
+        """What the root holds now that a program has run in it. It was last reset to `spec`."""
+        return self.mirror.capture(spec, keep=self.folder / "built")
+
+    @contextlib.contextmanager
+    def keeping(self, paths: Iterable[str]) -> Iterator[None]:
+        """Undo what the block does to the test files at `paths`, and to pytest's set-up of them."""
+        tests = [self.tree / path for path in paths]
+        set_up = self._set_up_files(tests)
+        kept = {file: file.read_bytes() for file in (*tests, *set_up) if os.path.isfile(file)}
+        try:
+            yield
+        finally:
+            for file in set_up:
+                if file not in kept and os.path.isfile(file):
+                    file.unlink()
+            for file, data in kept.items():
+                if os.path.isfile(file) and file.read_bytes() != data:
+                    file.unlink()  # it may have become a link
+                    file.write_bytes(data)
+
+    def _set_up_files(self, tests: list[Path]) -> list[Path]:
+        """The places in the tree where pytest would look for hooks and settings for `tests`."""
+        folders: set[Path] = set()
+        for test in tests:
+            folders.update(folder for folder in test.parents if folder.is_relative_to(self.tree))
+        places: list[Path] = []
+        for folder in folders:
+            places += [folder / name for name in ("conftest.py", *OWN_CONFIGURATION)]
+        return places
+
+    def environment(self, sources: Sources, repeat: int) -> dict[str, str]:
+        """The whole environment of a build or a test. Little of the caller's own is in it."""
+        folders = [self.python.parent, Path(sys.prefix, "bin"), os.environ["PATH"]]
+        return {
+            **inherited_variables(),
+            "PATH": os.pathsep.join(map(str, folders)),
+            "HOME": str(self.root / HOME),
+            "TMPDIR": str(self.root / TMP),
+            "LANG": "C.UTF-8",
+            "TZ": "UTC",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONUNBUFFERED": "1",
+            "PYTHONHASHSEED": str(repeat),
+            "PYTHONPATH": os.pathsep.join(self.import_roots(sources)),
+        }
+
+    def shorten(self, text: str) -> str:
+        return shorten(text, self.root)
+
+    def import_roots(self, sources: Sources) -> list[str]:
+        """The folders of the tree that tests import from."""
+        return [str(self.tree / root) for root in sources.import_roots]

@@ -1,0 +1,174 @@
+"""Run a patch's phases side by side, and gather their reports."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from swe_tasks.harness.contract.job import Phase
+from swe_tasks.harness.contract.report import JobReport, RepeatResult
+from swe_tasks.harness.policy.protected_files import is_configuration, pytest_section
+from swe_tasks.task.notes import Note
+from swe_tasks.task.patch import Patch
+from swe_tasks.verdict.grades import GradeFindings
+
+from .prepared_task import AppliedPatch, PreparedTask
+
+
+@dataclass(frozen=True)
+class PatchRun:
+    """The reports of all the jobs that have run one patch."""
+
+    fix: AppliedPatch
+    reports: dict[Phase, list[JobReport]]
+
+    def runs(self, phase: Phase) -> list[RepeatResult]:
+        """The repeats of a phase."""
+        return [run for report in self.reports.get(phase, []) for run in report.runs]
+
+    @property
+    def failure(self) -> Note | None:
+        """Why the first job that failed could not go on, if one did."""
+        for report in self._all_reports:
+            if report.failure:
+                code, message = report.failure
+                return Note(code=code, message=message)
+        return None
+
+    @property
+    def selected(self) -> set[str]:
+        """The files of the tests that were selected."""
+        files = set()
+        for report in self._all_reports:
+            for run in report.runs:
+                files.update(run.files)
+        return files
+
+    @property
+    def calls(self) -> int:
+        """How often tests/test.sh has handed over tests in every repeat of the fixed phase."""
+        return min((run.calls for run in self.runs("fixed")), default=0)
+
+    @property
+    def not_built(self) -> list[str]:
+        """The changed files that the task's build can't run."""
+        return sorted({path for report in self._all_reports for path in report.not_built})
+
+    @property
+    def unmerged(self) -> list[str]:
+        """The changed files that ran whole, as their change does not merge into the wheel."""
+        return sorted({path for report in self._all_reports for path in report.unmerged})
+
+    @property
+    def not_exercised(self) -> list[str]:
+        """The changed files that were not built, or were grafted but never entered by a test."""
+        grafted = set()
+        entered = set()
+        for report in self._all_reports:
+            for path, has_run in report.grafted.items():
+                grafted.add(path)
+                if has_run:
+                    entered.add(path)
+        return sorted({*self.not_built, *(grafted - entered)})
+
+    @property
+    def timings(self) -> dict[str, float]:
+        """The seconds spent on building, and on the tests of each phase."""
+        timings = {"build": sum(report.build_seconds for report in self._all_reports)}
+        for phase, reports in self.reports.items():
+            timings[phase] = sum(report.test_seconds for report in reports)
+        return {step: round(seconds, 2) for step, seconds in timings.items()}
+
+    def log(self, phase: Phase) -> str:
+        """The output of a phase's builds, and then that of each repeat."""
+        builds = [report.build_log for report in self.reports.get(phase, [])]
+        runs = [f"=== repeat {n}\n{run.log}" for n, run in enumerate(self.runs(phase), 1)]
+        return "".join([*builds, *runs])
+
+    def protection_warnings(self, prepared: PreparedTask, subject: str) -> list[Note]:
+        """A warning if part of the patch was left out. `subject` is what it calls the patch."""
+        paths = set(self.fix.dropped)
+        for report in self._all_reports:
+            paths.update(report.dropped)
+        dropped = sorted(paths)
+        for path, file in self.fix.changes.items():
+            if not is_configuration(path, prepared.task.script):
+                continue
+            if pytest_section(file) != pytest_section(prepared.snapshot.get(path)):
+                dropped.append(f"pytest's section of {path}")
+        if not dropped:
+            return []
+        message = f"{subject} changes what is protected, which was left out: {', '.join(dropped)}."
+        return [Note(code="protected-files", message=message)]
+
+    def grade_findings(self, required: list[str]) -> GradeFindings:
+        """What this run shows of a patch that must pass the `required` tests."""
+        return GradeFindings(
+            job_failure=self.failure,
+            runs=self.runs("fixed"),
+            required=required,
+            not_built=self.not_built,
+        )
+
+    @property
+    def _all_reports(self) -> list[JobReport]:
+        return [report for reports in self.reports.values() for report in reports]
+
+
+def run_patch(
+    prepared: PreparedTask,
+    patch: Patch,
+    phases: Sequence[Phase],
+    repeat: int,
+    *,
+    selected: Collection[str] = (),
+    calls: int = 0,
+    fresh: bool = False,
+) -> PatchRun:
+    """Apply and run a solution or a model's patch.
+
+    `selected` and `calls` come from the run of the solution, if there has been one: the files of
+    its tests, and how often tests/test.sh handed over tests. With `fresh`, each job gets a sandbox
+    of its own.
+    """
+    fix = prepared.apply(patch, selected)
+    patch_run = _run_phases(prepared, fix, phases, repeat, calls=calls, fresh=fresh)
+    # Only a run shows which files tests/test.sh selects, and those are protected too. If the patch
+    # has edited one, run again without that edit.
+    while not patch_run.selected.isdisjoint(fix.changes):
+        fix = prepared.apply(patch, {*patch_run.selected, *fix.protected})
+        patch_run = _run_phases(prepared, fix, phases, repeat, calls=calls, fresh=fresh)
+    return patch_run
+
+
+def _run_phases(
+    prepared: PreparedTask,
+    fix: AppliedPatch,
+    phases: Sequence[Phase],
+    repeat: int,
+    *,
+    calls: int,
+    fresh: bool,
+) -> PatchRun:
+    """Submit the jobs of all repeats of the phases, and wait for them."""
+    traits = prepared.manifest.traits
+    reports: dict[Phase, list[JobReport]] = {phase: [] for phase in phases}
+    if traits.prebuilds and len(phases) * repeat > 1:
+        # One job compiles both phases, and the others find its libraries in the cache.
+        prepared.progress("building")
+        job = prepared.job("fixed", fix, [], calls=calls)
+        built = prepared.submit(job, fresh=fresh).result()
+        reports["fixed"].append(built)
+        if built.failure:
+            return PatchRun(fix, reports)
+
+    # Each repeat is a job that can have a core of its own, unless that would repeat the build.
+    numbers = list(range(1, repeat + 1))
+    batches = [numbers] if traits.once_per_phase else [[number] for number in numbers]
+    futures = []
+    for phase in phases:
+        for batch in batches:
+            job = prepared.job(phase, fix, batch, calls=calls)
+            futures.append((phase, prepared.submit(job, fresh=fresh)))
+    prepared.progress("testing")
+    for phase, future in futures:
+        reports[phase].append(future.result())
+    return PatchRun(fix, reports)

@@ -1,0 +1,1 @@
+"""Grade models' patches against valid tasks."""

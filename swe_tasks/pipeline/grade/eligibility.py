@@ -1,0 +1,46 @@
+"""Which tasks may be graded, checked out or exported."""
+
+from swe_tasks.errors import MachineError, TaskError
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.pipeline.verify.one import VerifyOptions, verify_task
+from swe_tasks.task.evidence import VerdictSummary
+from swe_tasks.task.folder import Task
+from swe_tasks.task.notes import WHEEL_HOLDS_FIX
+
+
+def read_or_verify(task: Task, session: Session) -> VerdictSummary:
+    """The task's verdict: from a current `verified.json`, or else by verifying the task."""
+    return _recorded_verdict(task) or verify_task(task, session, VerifyOptions())
+
+
+def require_eligible(task: Task, session: Session) -> VerdictSummary:
+    """The verdict of a task that can score a model.
+
+    Any other task raises `TaskError`, or `MachineError` if it could not be verified.
+    """
+    summary = read_or_verify(task, session)
+    if summary.verdict == "error":
+        raise MachineError(summary.reasons[0].message)
+    if summary.verdict != "valid":
+        message = f"its verdict is {summary.verdict}."
+        notes = [*summary.reasons, *summary.warnings]
+        if notes:
+            message += f" {notes[0].message}"
+        raise TaskError(message)
+    for warning in summary.warnings:
+        if warning.code == WHEEL_HOLDS_FIX:
+            raise TaskError(warning.message)
+    return summary
+
+
+def _recorded_verdict(task: Task) -> VerdictSummary | None:
+    """`verified.json`, unless it is absent, stale, unreadable or contradicts itself."""
+    try:
+        evidence = task.current_evidence
+    except TaskError:
+        return None  # verifying the task will say what is wrong
+    if evidence is None:
+        return None
+    if evidence.verdict == "valid" and not (evidence.fail_to_pass and evidence.pass_to_pass):
+        return None
+    return evidence

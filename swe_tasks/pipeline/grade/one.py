@@ -1,0 +1,84 @@
+"""Grade one patch: the fixed phase, with the patch in the solution's place."""
+
+import time
+from pathlib import Path
+
+from swe_tasks import cache
+from swe_tasks.errors import PatchError
+from swe_tasks.pipeline import result_cache
+from swe_tasks.pipeline.error_notes import note_from_error
+from swe_tasks.pipeline.execution.locks import check_lock
+from swe_tasks.pipeline.execution.patch_run import run_patch
+from swe_tasks.pipeline.execution.prepared_task import PreparedTask
+from swe_tasks.pipeline.scheduling.session import Session
+from swe_tasks.task.evidence import VerdictSummary
+from swe_tasks.task.folder import Task
+from swe_tasks.task.notes import Note
+from swe_tasks.task.patch import parse_patch
+from swe_tasks.text import as_utf8
+from swe_tasks.verdict.grades import Grade, GradeFindings, grade_for
+from swe_tasks.verdict.models import with_fields
+
+
+def grade_patch(
+    task: Task, summary: VerdictSummary, patch: bytes, session: Session, *, use_cache: bool = True
+) -> Grade:
+    """Grade a patch against the valid task that `summary` describes.
+
+    This never raises: what is not the patch's fault becomes an `error`, which is not cached.
+    """
+    started = time.monotonic()
+    try:
+        prepared = PreparedTask(task, session)
+        key = result_cache.grade_key(prepared, summary, patch)
+        grade = result_cache.read(key, Grade) if use_cache else None
+        if grade is None:
+            grade = _grade(prepared, summary, patch, result_cache.logs_folder(key))
+            grade = with_fields(
+                grade, reasons=_as_utf8(grade.reasons), warnings=_as_utf8(grade.warnings)
+            )
+            result_cache.write(key, grade)
+    except Exception as error:
+        grade = grade_from_error(task.id, summary, error)
+    seconds = round(time.monotonic() - started, 2)
+    return with_fields(grade, fidelity=summary.fidelity, seconds=seconds)
+
+
+def grade_from_error(id: str, summary: VerdictSummary, error: Exception) -> Grade:
+    """The grade for a patch that could not be run, through no fault of its own."""
+    grade = grade_for(id, GradeFindings(error=note_from_error(error)))
+    return with_fields(grade, fidelity=summary.fidelity)
+
+
+def _grade(prepared: PreparedTask, summary: VerdictSummary, data: bytes, logs: Path) -> Grade:
+    """Parse, apply and run a patch. A fault of the task or of the machine is raised."""
+    id = prepared.task.id
+    try:
+        patch = parse_patch(data, "model_patch", defer_faults=True)
+    except PatchError as error:
+        return grade_for(id, GradeFindings(patch_error=note_from_error(error)))
+    if not patch.sections:
+        return grade_for(id, GradeFindings(is_empty=True))
+
+    # These faults are the task's, so they must come to light outside the `try`.
+    check_lock(prepared)
+    prepared.check_test_patch()
+    test_files = {test.partition("::")[0] for test in summary.required}
+    try:
+        patch_run = run_patch(
+            prepared, patch, ["fixed"], 1, selected=test_files, calls=summary.calls, fresh=True
+        )
+    except PatchError as error:
+        return grade_for(id, GradeFindings(patch_error=note_from_error(error)))
+    cache.write(logs / "fixed.log", patch_run.log("fixed"))
+    return grade_for(
+        id,
+        patch_run.grade_findings(summary.required),
+        warnings=patch_run.protection_warnings(prepared, "The patch"),
+        logs=str(logs),
+    )
+
+
+def _as_utf8(notes: list[Note]) -> list[Note]:
+    """The notes in a form that JSON can hold. They name files, whose names may be any bytes."""
+    return [Note(code=note.code, message=as_utf8(note.message)) for note in notes]

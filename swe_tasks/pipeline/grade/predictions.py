@@ -1,0 +1,150 @@
+"""Read predictions in each of SWE-bench's forms, and know the line of each."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from swe_tasks.errors import UsageError
+from swe_tasks.verdict.grades import Problem
+
+MAX_PREDICTIONS_BYTES = 1 << 30
+
+_FORMS = "JSON Lines, a JSON list, or a JSON object keyed by id"
+_SEPARATORS = re.compile(r"[\s,:]*")
+# The start of a list or an object that spans the file, and so can't be JSON Lines.
+_ONE_DOCUMENT = re.compile(r"\s*(\[\s*(\{|$)|\{[ \t]*\n)")
+# The lone surrogates that stand for no byte under `surrogateescape`.
+_NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+
+# A line's number, and the JSON value that starts on it or the error that it gives.
+_Located = tuple[int, Any]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One model's patch for one task."""
+
+    id: str
+    model: str
+    patch: bytes
+    line: int = 0  # in the file of predictions
+    attempt: int = 1  # counts this model's predictions for this task
+
+
+def read_predictions(file: Path) -> tuple[list[Prediction], list[Problem]]:
+    """The file's predictions, and a problem for each record that can't be read."""
+    predictions: list[Prediction] = []
+    problems: list[Problem] = []
+    attempts: Counter[tuple[str, str]] = Counter()
+    for line, record in _records(_read_text(file), file):
+        fault = _fault(record)
+        if fault:
+            message = f"{file}:{line}: {fault}. It was not graded; correct it, and run again."
+            problems.append(Problem(code="malformed", line=line, message=message))
+            continue
+        id = record["instance_id"].strip()
+        model = (record.get("model_name_or_path") or "").strip() or file.stem
+        patch = _patch_bytes(record["model_patch"] or "")
+        attempts[id.lower(), model] += 1
+        predictions.append(Prediction(id, model, patch, line, attempts[id.lower(), model]))
+    if not predictions:
+        message = f"{file} holds no prediction. Give {_FORMS}."
+        if problems:
+            message += f" {problems[0].message}"
+        raise UsageError(message)
+    return predictions, problems
+
+
+def _patch_bytes(patch: str) -> bytes:
+    """A patch's bytes. JSON holds those that are not UTF-8 as lone surrogates."""
+    return _NO_BYTE.sub("?", patch).encode(errors="surrogateescape")
+
+
+def _read_text(file: Path) -> str:
+    if not file.exists() or file.is_dir():
+        raise UsageError(f"{file} is not a file. Name a file of predictions, or `gold`.")
+    if file.stat().st_size > MAX_PREDICTIONS_BYTES:
+        raise UsageError(f"{file} is past the limit of 1 GB. Split it by model.")
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _fault(record: object) -> str:
+    """Why a record is no prediction, or "" if it is one."""
+    if isinstance(record, json.JSONDecodeError):
+        return f"this is not JSON ({record.msg})"
+    if not isinstance(record, dict):
+        return "this is not a JSON object"
+    if not isinstance(record.get("instance_id"), str):
+        return "`instance_id` is missing, or not text"
+    if "model_patch" not in record or not isinstance(record["model_patch"], str | None):
+        return "`model_patch` is missing, or neither text nor null"
+    if not isinstance(record.get("model_name_or_path"), str | None):
+        return "`model_name_or_path` is not text"
+    return ""
+
+
+def _records(text: str, file: Path) -> Iterator[_Located]:
+    """The records of a file in any of the forms."""
+    whole = _parse(text)
+    if isinstance(whole, list):
+        yield from _members(text)
+    elif isinstance(whole, dict) and ("instance_id" in whole or "model_patch" in whole):
+        yield 1 + text.count("\n", 0, text.index("{")), whole
+    elif isinstance(whole, dict):
+        yield from _records_keyed_by_id(text)
+    elif isinstance(whole, json.JSONDecodeError) and _ONE_DOCUMENT.match(text):
+        raise UsageError(f"{file}:{whole.lineno}: this is not JSON ({whole.msg}). Correct it.")
+    else:
+        for line, row in enumerate(text.split("\n"), 1):
+            if row.strip():
+                yield line, _parse(row)
+
+
+def _records_keyed_by_id(text: str) -> Iterator[_Located]:
+    """The values of a valid object, each with its key as its default id."""
+    members = list(_members(text))
+    keys, values = members[0::2], members[1::2]
+    for (line, id), (_, record) in zip(keys, values, strict=True):
+        if isinstance(record, dict):
+            record.setdefault("instance_id", id)
+        yield line, record
+
+
+def _parse(text: str) -> object:
+    """The JSON value in the text, or the `JSONDecodeError` that says why there is none."""
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        return error
+    except (RecursionError, ValueError):
+        return json.JSONDecodeError("too deep or too long", text, 0)
+
+
+def _members(text: str) -> Iterator[_Located]:
+    """The values of a valid list, or the keys and values of a valid object in turn.
+
+    `json.loads` would lose their lines, and a repeated key, which is another attempt.
+    """
+    decoder = json.JSONDecoder()
+    opening_bracket = len(text) - len(text.lstrip())
+    start = _skip_separators(text, opening_bracket + 1)
+    line = 1 + text.count("\n", 0, start)
+    while text[start] not in "]}":
+        value, end = decoder.raw_decode(text, start)
+        yield line, value
+        next_start = _skip_separators(text, end)
+        line += text.count("\n", start, next_start)
+        start = next_start
+
+
+def _skip_separators(text: str, position: int) -> int:
+    """The position after any spaces, commas and colons that stand at `position`."""
+    separators = _SEPARATORS.match(text, position)
+    return separators.end() if separators else position

@@ -1,0 +1,138 @@
+"""The cache of verdicts and grades. Its keys list what a result depends on.
+
+If you add a setting or an option that can change a result, give it a field here. One thing is left
+out: which programs a test finds on the local runner's PATH, other than the compilers.
+"""
+
+import hashlib
+import logging
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from swe_tasks import cache, settings
+from swe_tasks.harness.contract.hashing import content_hash
+from swe_tasks.harness.policy.inherited import inherited_variables
+from swe_tasks.task.evidence import VerdictSummary
+from swe_tasks.task.folder import RIGHT_FIXES, WRONG_FIXES
+from swe_tasks.verdict.grades import Grade
+from swe_tasks.verdict.models import TaskResult, with_fields
+
+from .execution.prepared_task import PreparedTask
+
+logger = logging.getLogger(__name__)
+
+_Result = TypeVar("_Result", TaskResult, Grade)
+
+
+@dataclass(frozen=True)
+class RunKey:
+    """What every run of a task's tests depends on."""
+
+    environment: str  # the runner, its Python or base image, and the wheels
+    absent_device: str
+    toolchain: str  # empty unless the build compiles
+    inherited: dict[str, str]  # variables of the caller that tests get; none in Docker
+    container_memory: str  # empty unless the runner is Docker
+    base_image: str  # the setting; empty unless the runner is Docker
+    source_hash: str  # of swe-tasks itself
+    task_id: str
+    task_digest: str
+
+
+@dataclass(frozen=True)
+class VerdictKey:
+    """What a verdict depends on."""
+
+    run: RunKey
+    repeat: int
+    controls: bool
+    strength: bool
+    other_fixes: dict[str, str]  # with `strength`: their hashes, as the task's digest lacks them
+
+
+@dataclass(frozen=True)
+class GradeKey:
+    """What a grade depends on."""
+
+    run: RunKey
+    required: list[str]  # from verified.json, which the task's digest leaves out
+    calls: int  # likewise
+    patch_sha256: str
+
+
+Key = VerdictKey | GradeKey
+
+
+def verdict_key(
+    prepared: PreparedTask, *, repeat: int, controls: bool, strength: bool
+) -> VerdictKey:
+    """The key of a task's verdict under these options."""
+    task = prepared.task
+    other_fixes = {}
+    if strength:
+        for name in [*task.other_fixes(WRONG_FIXES), *task.other_fixes(RIGHT_FIXES)]:
+            other_fixes[name] = hashlib.sha256(task.data(name)).hexdigest()
+    return VerdictKey(
+        run=_run_key(prepared),
+        repeat=repeat,
+        controls=controls,
+        strength=strength,
+        other_fixes=other_fixes,
+    )
+
+
+def grade_key(prepared: PreparedTask, summary: VerdictSummary, patch: bytes) -> GradeKey:
+    """The key of a patch's grade against the task that `summary` describes."""
+    return GradeKey(
+        run=_run_key(prepared),
+        required=summary.required,
+        calls=summary.calls,
+        patch_sha256=hashlib.sha256(patch).hexdigest(),
+    )
+
+
+def read(key: Key, model: type[_Result]) -> _Result | None:
+    """The result that is kept under the key, marked as cached, or None."""
+    file = _result_file(key)
+    result = cache.read(file, model)
+    logger.debug("%s: %s stands for %s", key.run.task_id, file.name, key)
+    if result is None:
+        logger.info("%s: cache miss: %s", key.run.task_id, file)
+        return None
+    logger.info("%s: cache hit: %s", key.run.task_id, file)
+    return with_fields(result, cached=True)
+
+
+def write(key: Key, result: TaskResult | Grade) -> None:
+    """Keep a result under the key."""
+    cache.write(_result_file(key), result.model_dump_json())
+
+
+def logs_folder(key: Key) -> Path:
+    """Where the logs of the key's result go."""
+    return cache.path("logs", _hash(key))
+
+
+def _run_key(prepared: PreparedTask) -> RunKey:
+    runner = prepared.session.runner
+    in_docker = runner.name == "docker"
+    return RunKey(
+        environment=prepared.environment.key,
+        absent_device=prepared.environments.absent_device,
+        toolchain=runner.toolchain if prepared.manifest.traits.compiles else "",
+        inherited={} if in_docker else inherited_variables(),
+        container_memory=settings.current().container_memory if in_docker else "",
+        base_image=settings.current().base_image if in_docker else "",
+        source_hash=cache.source_hash(),
+        task_id=prepared.task.id,
+        task_digest=prepared.task.digest,
+    )
+
+
+def _result_file(key: Key) -> Path:
+    return cache.path("results", f"{_hash(key)}.json")
+
+
+def _hash(key: Key) -> str:
+    return content_hash("", asdict(key))

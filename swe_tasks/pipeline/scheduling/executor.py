@@ -1,0 +1,36 @@
+"""The protocol for doing some work on each of many tasks, wherever that runs."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Protocol, TypeVar
+
+from swe_tasks.task.folder import Task
+
+from .session import Session
+
+_Key = TypeVar("_Key")
+_Result = TypeVar("_Result")
+
+# It may travel to a worker by its name. So it is a module's function, or a `partial` of one.
+TaskFunction = Callable[[Task, Session], _Result]
+
+
+@dataclass(frozen=True)
+class TaskCall(Generic[_Result]):
+    """A function to call with one task."""
+
+    folder: Path
+    function: TaskFunction[_Result]
+    # Makes the result if the function raises, or can't be run. It never travels.
+    on_error: Callable[[Exception], _Result]
+
+
+class Executor(Protocol):
+    """A place where calls run. One that fails never stops the others."""
+
+    def run(self, calls: Mapping[_Key, TaskCall[_Result]]) -> Iterator[tuple[_Key, _Result]]:
+        """Start the calls in their order, and yield each one's key and result as it ends."""
+
+    def close(self) -> None:
+        """Cancel the calls that have not started, and free what the executor holds."""

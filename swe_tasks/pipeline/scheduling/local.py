@@ -1,0 +1,31 @@
+"""The executor that runs tasks in this process."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
+
+from swe_tasks.task.folder import Task
+
+from .executor import TaskCall
+from .session import Session
+
+_Key = TypeVar("_Key")
+_Result = TypeVar("_Result")
+
+
+class LocalExecutor:
+    """An `Executor` on the threads of one session, which it closes in the end."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def run(self, calls: Mapping[_Key, TaskCall[_Result]]) -> Iterator[tuple[_Key, _Result]]:
+        return self._session.map_unordered(lambda key: (key, self._call(calls[key])), calls)
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _call(self, call: TaskCall[_Result]) -> _Result:
+        try:
+            return call.function(Task(call.folder), self._session)
+        except Exception as error:
+            return call.on_error(error)

@@ -1,0 +1,72 @@
+"""Run a task's tests on released wheels, with nothing of the task laid over them."""
+
+import re
+from concurrent.futures import Future
+from dataclasses import replace
+
+from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.report import JobReport, RepeatResult
+from swe_tasks.pipeline.execution.patch_run import PatchRun
+from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, PreparedTask
+from swe_tasks.runners.environment import Environment
+from swe_tasks.verdict.controls import (
+    base_control,
+    release_control,
+    with_controls,
+    with_fix_in_wheel,
+)
+from swe_tasks.verdict.models import TaskResult
+
+
+def start_unpatched_wheel_run(
+    prepared: PreparedTask, environment: Environment
+) -> Future[JobReport]:
+    """Start one repeat of the task's tests on the environment's wheel, as it was released."""
+    job = replace(prepared.job("base", NO_PATCH, [1]), unpatched_wheel=True)
+    return prepared.submit(job, environment)
+
+
+def check_wheel_lacks_fix(
+    prepared: PreparedTask, solved: PatchRun, result: TaskResult, unpatched: Future[JobReport]
+) -> TaskResult:
+    """The result, amended if the task's wheel passes an F2P test without the solution."""
+    run = _wait_for_run(unpatched)
+    if not any(run.outcome(test) == "passed" for test in result.fail_to_pass):
+        return result
+    return with_fix_in_wheel(
+        result,
+        wheel=str(prepared.manifest.wheel),
+        unbuilt=[path for path in solved.not_built if _may_run_from_wheel(prepared, path)],
+        is_existing_test=lambda test: prepared.id_before_test_patch(test) is not None,
+    )
+
+
+def check_controls(
+    prepared: PreparedTask, result: TaskResult, unpatched: Future[JobReport]
+) -> TaskResult:
+    """The result with the control on the task's wheel, and on a fixed release if it names one."""
+    manifest = prepared.manifest
+    prepared.progress("running the controls")
+    controls = [base_control(result.tests, _wait_for_run(unpatched), str(manifest.wheel))]
+    if manifest.fixed_requirements:
+        environment = prepared.environments.with_requirements(manifest.fixed_requirements)
+        release = _wait_for_run(start_unpatched_wheel_run(prepared, environment))
+        controls.append(release_control(result.required, release, manifest.fixed_requirements[0]))
+    return with_controls(result, controls)
+
+
+def _may_run_from_wheel(prepared: PreparedTask, path: str) -> bool:
+    """Whether the task's tests may run the code that the wheel has compiled from this file."""
+    if re.search(prepared.profile.native_tests, path):
+        return False
+    if re.search(prepared.profile.accelerator_sources, path):
+        return prepared.manifest.device != "cpu"
+    return True
+
+
+def _wait_for_run(future: Future[JobReport]) -> RepeatResult:
+    report = future.result()
+    if report.failure:
+        _, message = report.failure
+        raise MachineError(f"a control could not run: {message}")
+    return report.runs[0]

@@ -1,0 +1,152 @@
+"""Keep sandboxes for the next job, which then skips their start-up, and end them all at last."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.job import Job
+from swe_tasks.harness.contract.report import JobReport
+
+from .environment import Environment
+from .sandbox import JobRequest, Sandbox
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _IdleSandbox:
+    sandbox: Sandbox
+    environment: Environment
+    reuse_keys: set[object]  # of its last job
+
+    def score(self, wanted_keys: set[object]) -> int:
+        return len(self.reuse_keys & wanted_keys)
+
+
+class SandboxPool:
+    """The sandboxes of one runner. Any thread may call it.
+
+    A sandbox is reused only in its own environment, and never after a job has raised in it.
+    """
+
+    def __init__(self, start_sandbox: Callable[[Environment], Sandbox]) -> None:
+        self.max_idle = 4
+        self._start_sandbox = start_sandbox
+        self._lock = threading.Lock()  # guards the three below
+        self._idle: list[_IdleSandbox] = []  # the one that has waited longest is first
+        self._open: set[Sandbox] = set()  # idle or busy
+        self._closed = False
+
+    def run(self, environment: Environment, request: JobRequest, *, fresh: bool) -> JobReport:
+        """Do the job in the idle sandbox that suits it best, or else in a new one."""
+        is_shared = not fresh and not request.job.copy_site_packages
+        reuse_keys = _reuse_keys(request.job)
+        sandbox = None
+        if is_shared:
+            sandbox = self._take_idle(environment, reuse_keys)
+        if sandbox is None:
+            sandbox = self._start(environment)
+        else:
+            logger.info("reusing the sandbox in %s", sandbox)
+
+        logger.info("%s starts in %s", request, sandbox)
+        started = time.monotonic()
+        try:
+            report = sandbox.run(request)
+        except BaseException:
+            logger.info("%s broke off after %.1f s", request, time.monotonic() - started)
+            self._end(sandbox)
+            raise
+        logger.info("%s took %.1f s", request, time.monotonic() - started)
+
+        if is_shared:
+            self._keep(_IdleSandbox(sandbox, environment, reuse_keys))
+        else:
+            self._end(sandbox)
+        return report
+
+    def reuse_score(self, environment: Environment, job: Job) -> int:
+        """How much of the job's start-up the best idle sandbox has already done."""
+        wanted_keys = _reuse_keys(job)
+        with self._lock:
+            candidates = self._idle_in(environment)
+        return max((idle.score(wanted_keys) for idle in candidates), default=0)
+
+    def end_idle(self, environment: Environment) -> None:
+        """End the idle sandboxes of one environment."""
+        while sandbox := self._take_idle(environment, set()):
+            self._end(sandbox)
+
+    def close(self) -> None:
+        """End every sandbox, busy or not, and start no more."""
+        with self._lock:
+            self._closed = True
+            self._idle.clear()
+            sandboxes = list(self._open)
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(self._end, sandboxes))
+
+    def _idle_in(self, environment: Environment) -> list[_IdleSandbox]:
+        """The environment's idle sandboxes, the last used first. The caller holds the lock."""
+        return [idle for idle in reversed(self._idle) if idle.environment == environment]
+
+    def _take_idle(self, environment: Environment, wanted_keys: set[object]) -> Sandbox | None:
+        """Take out the best idle sandbox that is still alive, if there is one."""
+        while True:
+            with self._lock:
+                candidates = self._idle_in(environment)
+                if not candidates:
+                    return None
+                best = max(candidates, key=lambda idle: idle.score(wanted_keys))
+                self._idle.remove(best)
+            if best.sandbox.is_alive():
+                return best.sandbox
+            self._end(best.sandbox)
+
+    def _keep(self, idle: _IdleSandbox) -> None:
+        """Add an idle sandbox. If that makes too many, end the one that has waited longest."""
+        with self._lock:
+            if self._closed:  # `close` has ended it
+                return
+            self._idle.append(idle)
+            if len(self._idle) <= self.max_idle:
+                return
+            oldest = self._idle.pop(0)
+        self._end(oldest.sandbox)
+
+    def _start(self, environment: Environment) -> Sandbox:
+        if self._closed:
+            raise MachineError("the run was interrupted.")
+        sandbox = self._start_sandbox(environment)
+        logger.info("started a sandbox in %s, with the environment %s", sandbox, environment.key)
+        with self._lock:
+            if not self._closed:
+                self._open.add(sandbox)
+                return sandbox
+        sandbox.close()  # the pool was closed while it started
+        raise MachineError("the run was interrupted.")
+
+    def _end(self, sandbox: Sandbox) -> None:
+        """Close a sandbox, unless another thread has got there first."""
+        with self._lock:
+            if sandbox not in self._open:
+                return
+            self._open.remove(sandbox)
+        sandbox.close()
+        logger.info("ended the sandbox in %s", sandbox)
+
+
+def _reuse_keys(job: Job) -> set[object]:
+    """A key for each piece of start-up that a job needs, and leaves behind for the next.
+
+    Each repeat has an interpreter with its own hash seed, which may have the plain wheel loaded.
+    """
+    keys: set[object] = set(job.repeats)
+    base_is_the_wheel = job.phase == "base" and job.snapshot_is_runtime_wheel and not job.base
+    if job.unpatched_wheel or base_is_the_wheel:
+        keys.update((repeat, "wheel") for repeat in job.repeats)
+    return keys

@@ -1,0 +1,104 @@
+"""Gather the reasons and warnings that a task's two phases give, and ask for the verdict."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from swe_tasks.harness.contract.job import Phase
+from swe_tasks.harness.contract.report import RepeatResult
+from swe_tasks.task.evidence import Verdict
+from swe_tasks.task.notes import Note
+
+from . import messages
+from .classify import REASON_FAULTS, Category, classify, fails_alone, tabulate
+from .models import PhaseOutcomes
+from .rules import RunLimitations, reasons_that_count, verdict_for
+
+# The tests of each category. Those under None count for nothing.
+_TestsByCategory = defaultdict[Category | None, list[str]]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The part of a `TaskResult` that follows from the two phases alone."""
+
+    verdict: Verdict
+    reasons: list[Note]
+    warnings: list[Note]
+    fail_to_pass: list[str] = field(default_factory=list)
+    pass_to_pass: list[str] = field(default_factory=list)
+    tests: dict[str, PhaseOutcomes] = field(default_factory=dict)
+    failures: dict[str, dict[Phase, str]] = field(default_factory=dict)
+
+
+def judge_failure(failure: Note, limitations: RunLimitations) -> Judgement:
+    """Judge a task whose tests did not run, for the reason `failure`."""
+    verdict = verdict_for([failure], limitations)
+    return Judgement(verdict, [failure], messages.verdict_caveats(verdict, limitations))
+
+
+def judge_runs(
+    base: list[RepeatResult], fixed: list[RepeatResult], limitations: RunLimitations
+) -> Judgement:
+    """Judge a task by the repeats of its two phases."""
+    tests = tabulate(base, fixed)
+    by_category: _TestsByCategory = defaultdict(list)
+    failures = {}
+    for test, outcomes in tests.items():
+        category = classify(outcomes, fails_alone=fails_alone(test, base))
+        by_category[category].append(test)
+        texts = _failure_texts(test, {"base": base, "fixed": fixed})
+        if texts:
+            failures[test] = texts
+
+    reasons = reasons_that_count(_reasons(by_category, tests, failures, fixed), limitations)
+    p2p_in_doubt = bool(by_category["regression"])
+    if limitations.is_inexact and len(by_category["fail-to-pass"]) < len(tests):
+        p2p_in_doubt = True  # on the real code, any test but an F2P one might be P2P
+    verdict = verdict_for(reasons, limitations, p2p_in_doubt=p2p_in_doubt)
+
+    order_dependent = by_category["order-dependent"]
+    warnings = messages.fault_notes("order-dependent", order_dependent, tests, failures)
+    warnings += messages.verdict_caveats(verdict, limitations)
+    return Judgement(
+        verdict=verdict,
+        reasons=reasons,
+        warnings=warnings,
+        fail_to_pass=by_category["fail-to-pass"],
+        pass_to_pass=by_category["pass-to-pass"],
+        tests=tests,
+        failures=failures,
+    )
+
+
+def _reasons(
+    by_category: _TestsByCategory,
+    tests: dict[str, PhaseOutcomes],
+    failures: messages.Failures,
+    fixed: list[RepeatResult],
+) -> list[Note]:
+    """Every reason why the task is not valid, in the order in which a result gives them."""
+    reasons = []
+    for fault in REASON_FAULTS:
+        reasons += messages.fault_notes(fault, by_category[fault], tests, failures)
+    reasons += messages.canary_notes(fixed)
+    script_failures = [run.script_failure for run in fixed if run.script_failure]
+    if script_failures:
+        reasons.append(messages.broken_script_note(script_failures[0]))
+    uncounted = by_category[None]
+    if not by_category["fail-to-pass"]:
+        reasons.append(messages.no_test_note("no-fail-to-pass", uncounted, tests, failures))
+    if not by_category["pass-to-pass"]:
+        reasons.append(messages.no_test_note("no-pass-to-pass", uncounted, tests, failures))
+    return reasons
+
+
+def _failure_texts(test: str, phases: dict[Phase, list[RepeatResult]]) -> dict[Phase, str]:
+    """Why a test did not pass in each phase, from the first repeat that tells."""
+    texts = {}
+    for phase, runs in phases.items():
+        for run in runs:
+            text = run.detail(test)
+            if text:
+                texts[phase] = text
+                break
+    return texts

@@ -1,0 +1,3 @@
+﻿set -e
+python -m pytest tests/test_stats.py::test_old
+pytest tests/test_stats.py -k new
