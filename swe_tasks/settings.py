@@ -17,6 +17,7 @@ class Settings:
     cache_folder: Path
     container_memory: str
     base_image: str  # empty: the Docker runner chooses one
+    shares_network: bool  # local tests get the machine's network, not a loopback of their own
     docker_host: str  # only for messages: Docker's client reads the variable itself
 
 
@@ -36,6 +37,7 @@ def load() -> Settings:
         cache_folder=cache_folder,
         container_memory=os.environ.get("SWE_TASKS_MEMORY", "8g"),
         base_image=os.environ.get("SWE_TASKS_BASE_IMAGE", ""),
+        shares_network=os.environ.get("SWE_TASKS_NETWORK", "").strip().lower() == "host",
         docker_host=os.environ.get("DOCKER_HOST", ""),
     )
     logger.info("%s", _current)

@@ -100,7 +100,7 @@ class Sandbox(ABC):
     def run(self, request: JobRequest) -> JobReport:
         """Send the job, and answer the harness's messages until it sends the report."""
         job = request.job
-        silence_limit = 2 * job.timeout + max(job.traits.budget_seconds, _MIN_SILENCE_SECONDS)
+        silence_limit = 5 * job.timeout + max(job.traits.budget_seconds, _MIN_SILENCE_SECONDS)
         try:
             self._outgoing.write(self._unsent_harness)
             self._unsent_harness = b""

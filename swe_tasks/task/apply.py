@@ -19,7 +19,9 @@ from .snapshot import Snapshot
 _REGENERATE = "Regenerate the patch against the snapshot."
 
 
-def without_protected(patch: Patch, test_files: Collection[str]) -> tuple[Patch, list[str]]:
+def without_protected(
+    patch: Patch, test_files: Collection[str], source_paths: Collection[str] = ()
+) -> tuple[Patch, list[str]]:
     """The patch without its changes to protected files, and the paths of those.
 
     A rename with one protected side still takes effect on the other.
@@ -27,7 +29,7 @@ def without_protected(patch: Patch, test_files: Collection[str]) -> tuple[Patch,
     kept: list[Section] = []
     dropped: list[str] = []
     for section in patch.sections:
-        protected = [path for path in section.paths if is_protected(path, test_files)]
+        protected = [path for path in section.paths if is_protected(path, test_files, source_paths)]
         dropped += protected
         if not protected:
             kept.append(section)

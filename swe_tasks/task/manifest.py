@@ -21,6 +21,7 @@ from pydantic_core import ErrorDetails, core_schema
 
 from swe_tasks.errors import TaskError
 from swe_tasks.harness.contract.builds import BUILDS, BuildTraits
+from swe_tasks.harness.contract.job import Isolation
 
 MANIFEST = "task.toml"
 SCHEMA_VERSION = 1
@@ -121,10 +122,12 @@ class Runtime(_Table):
 
 
 class Tests(_Table):
-    """[tests]: their time limit in seconds, and those that don't count."""
+    """[tests]: their time limit in seconds, those that don't count, and how they are run."""
 
     timeout: Annotated[float, Field(gt=0, le=86_400)] = 120
     ignore: list[TreePath] = []
+    isolation: Annotated[Isolation, _AnyCase] = "call"
+    source_paths: list[TreePath] = []  # source, though it is named like tests
 
 
 class Unobservable(_Table):

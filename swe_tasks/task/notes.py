@@ -25,18 +25,22 @@ ReasonCode = Literal[
 ]
 # What a reader should know, though it does not decide the verdict.
 WarningCode = Literal[
+    "class-isolation",
     "inconclusive",
+    "left-out",
     "needs-hardware",
     "not-merged",
     "order-dependent",
     "protected-files",
+    "renamed-id",
     "script-failed",
     "stale-lock",
     "unpublished",
+    "unstable-id",
     "wheel-holds-fix",
 ]
 # Why a prediction is not resolved, beside the reasons that it shares with a task.
-GradeCode = Literal["changed-image", "crashed", "not-exercised", "test-failed"]
+GradeCode = Literal["changed-image", "crashed", "machine-limit", "not-exercised", "test-failed"]
 # What `add`, `mine` and `import` say of a commit or a folder.
 AuthoringCode = Literal[
     "exists",

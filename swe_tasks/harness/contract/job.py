@@ -9,6 +9,7 @@ from .builds import BUILDS, BuildTraits
 from .files import File, Files
 
 Phase = Literal["base", "fixed"]
+Isolation = Literal["call", "file", "class"]  # what gets a process of its own
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Job:
     protected: list[str]  # files that `changes` has no say over, besides those of the policy
     ignore: list[str]  # ids and paths of tests that are left out
     timeout: float  # in seconds, for one test
+    source_paths: list[str] = field(default_factory=list)  # source that is named like tests
+    isolation: Isolation = "call"
     calls: int = 0  # how often the script hands over tests with the solution, where that is known
     compile_jobs: int = 1
     unpatched_wheel: bool = False  # run on the wheel as it was released

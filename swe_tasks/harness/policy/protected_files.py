@@ -23,11 +23,14 @@ _DEFINITION = re.compile(rb"^(def |class |from .* import |\w+ *=)", re.MULTILINE
 _FOLDERS = re.compile(r"__pycache__|(site|user)customize|.*\.(dist|egg)-info", re.IGNORECASE)
 
 
-def is_protected(path: str, test_files: Collection[str]) -> bool:
+def is_protected(
+    path: str, test_files: Collection[str], source_paths: Collection[str] = ()
+) -> bool:
     *folders, name = path.split("/")
+    is_source = any(PurePosixPath(path).is_relative_to(source) for source in source_paths)
     return (
         path in test_files
-        or not TEST_FOLDERS.isdisjoint(folders)
+        or not (is_source or TEST_FOLDERS.isdisjoint(folders))
         or bool(_NAMES.fullmatch(name))
         or any(map(_FOLDERS.fullmatch, folders))
         or any(file.startswith(f"{path}/") or path.startswith(f"{file}/") for file in test_files)

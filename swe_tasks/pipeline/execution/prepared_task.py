@@ -128,7 +128,7 @@ class PreparedTask:
         `selected` are the files of the selected tests, as far as they are known.
         """
         protected = sorted({*self.task.test_patch.paths, *selected})
-        allowed, dropped = without_protected(patch, protected)
+        allowed, dropped = without_protected(patch, protected, self.manifest.tests.source_paths)
         return AppliedPatch(apply_patch(allowed, self.snapshot), protected, dropped)
 
     def job(
@@ -152,6 +152,8 @@ class PreparedTask:
             protected=fix.protected,
             ignore=self.manifest.tests.ignore,
             timeout=self.manifest.tests.timeout,
+            source_paths=self.manifest.tests.source_paths,
+            isolation=self.manifest.tests.isolation,
             calls=calls,
             compile_jobs=self.session.jobs,
         )

@@ -66,7 +66,9 @@ class _Checker:
         self._solved = solved
         self._result = result
         self._protected = {*solved.fix.protected, *solved.selected}
-        self.solution, _ = without_protected(prepared.task.solution, self._protected)
+        self.solution, _ = without_protected(
+            prepared.task.solution, self._protected, prepared.manifest.tests.source_paths
+        )
 
     def check_hunk(self, section: Section, hunk: Hunk | None, rest: Patch) -> Check:
         """Check that the tests reject the `rest` of the solution, or that the hunk can't matter."""
