@@ -30,6 +30,10 @@ class MachineError(SweTasksError):
         self.cause = cause
 
 
+class ControlError(MachineError):
+    """A task's own solution does not resolve it here, so no attempt at it can be graded."""
+
+
 class TaskError(SweTasksError):
     """The task is at fault. `code` is the reason that its verdict gives."""
 

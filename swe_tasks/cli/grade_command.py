@@ -80,13 +80,15 @@ def _print(grading: GradeSummary, out: Console) -> None:
 
 
 def _row(model: str, part: str, rate: Rate) -> list[str]:
-    interval = "{:.1%} to {:.1%}".format(*rate.interval)
-    return [model, part, f"{rate.resolved:g} of {rate.tasks}", f"{rate.rate:.1%}", interval]
+    interval = "{:.1%} to {:.1%}".format(*rate.interval) if rate.tasks else ""
+    return [model, part, f"{rate.resolved:g} of {rate.tasks}", rate.percentage, interval]
 
 
 def _remarks(score: Score) -> list[str]:
     """Return what a reader must know beside a model's rate."""
     remarks = []
+    if not score.tasks:
+        remarks.append("no task could be graded, so there is no score.")
     if score.pass_at:
         remarks.append(", ".join(f"pass@{k} {rate:.1%}" for k, rate in score.pass_at.items()))
     if score.missing:

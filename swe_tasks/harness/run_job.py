@@ -1,9 +1,9 @@
-"""Do one job: build the phase, run its repeats, and confirm the base's failures."""
+"""Do one job: build the phase, run its repeats, and get second opinions."""
 
 from __future__ import annotations
 
 import time
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -14,9 +14,9 @@ from .contract.invocation import Invocation
 from .contract.job import Job
 from .contract.paths import SCRIPT
 from .contract.report import JobFailedError, JobReport
-from .supervise.isolation import IsolationCheck
 from .supervise.sandbox_state import SandboxState
-from .supervise.shell_script import run_script, without_last_status
+from .supervise.second_opinion import SecondOpinion
+from .supervise.shell_script import SCRIPT_STOPPED, run_script, without_last_status
 from .supervise.supervisor import Supervisor
 from .system.store import Store
 from .workspace.folders import TREE
@@ -27,16 +27,22 @@ from .workspace.sources import Sources
 def run_job(job: Job, sandbox: SandboxState) -> JobReport:
     """Do `job`. A fault of the task or the patch is in the report, and any other is raised."""
     phase = JobPhase(job, sandbox)
+    sandbox.network.set_up(job.network)
+    sandbox.limits.start(job.phase)
     try:
         phase.prepare()
         for repeat in job.repeats:
             phase.run_repeat(repeat)
     except JobFailedError as failure:
-        sandbox.check_disk()
-        phase.report.failure = (failure.code, str(failure))
         phase.report.build_log += f"{sandbox.output.take_log()}{failure.log}"
+        phase.report.failure = (failure.code, str(failure))
+        limit = sandbox.limits.limit_met(phase.report.build_log)
+        if limit and failure.code == "build-failed":
+            phase.report.failure = ("machine-limit", f"The build {limit}")
     finally:
         sandbox.interpreters.end_strays()
+    if phase.report.met_a_limit:
+        sandbox.workspace.reset({})  # whatever has filled the disk is in other jobs' way
     return phase.report
 
 
@@ -93,14 +99,16 @@ class JobPhase:
         started = time.monotonic()
         preloading = Preloading.of(self.spec, self.build.early_library())
         supervisor = Supervisor(self._sandbox, self.sources, preloading)
-        result = supervisor.run
+        result = supervisor.record.result
         self._run_tests(supervisor, repeat)
-        supervisor.finalize_outcomes()
         result.log = self._sandbox.output.take_log()
         self.report.grafted = self.build.what_ran()
+
+        opinion = SecondOpinion(supervisor, partial(self._run_tests, repeat=repeat))
+        result.log += opinion.rerun_without_crashes()
+        supervisor.record.finalize()
         if self._job.phase == "base" and repeat == 1 and not self._job.unpatched_wheel:
-            check = IsolationCheck(self._sandbox, self.sources, preloading, supervisor)
-            result.not_failing_alone = self._not_failing_alone(check, repeat)
+            result.order_dependent = opinion.find_order_dependent()
             self._sandbox.output.take_log()  # what the check has printed is not kept
         self.report.runs.append(result)
         self.report.test_seconds += time.monotonic() - started
@@ -112,29 +120,22 @@ class JobPhase:
         environment = self._workspace.environment(self.sources, repeat)
         if self._job.script is None:
             tree = str(self._workspace.tree)
-            for file in filter(supervisor.is_selected, self._job.test_files):
-                supervisor.run_invocation(Invocation([f"./{file}"], tree, environment, [tree]))
-        else:
-            supervisor.run.script_failure = run_script(
-                self._workspace.root / self._script_path,
-                self._workspace,
-                self._sandbox.output,
-                environment,
-                self._job.timeout,
-                supervisor.run_invocation,
-            )
-
-    def _not_failing_alone(self, check: IsolationCheck, repeat: int) -> list[str]:
-        """The tests that failed among the others, but not when `check` runs them on their own."""
-        while check.unconfirmed:
-            self._sandbox.store.progress(
-                f"confirming failures alone: {len(check.unconfirmed)} left"
-            )
-            check.start_pass()
-            self._run_tests(check, repeat)
-            if not check.tree_modified:
-                break
-        return sorted(check.unconfirmed)
+            files = [f"./{file}" for file in self._job.test_files if supervisor.is_selected(file)]
+            if files:
+                supervisor.run_invocation(Invocation(files, tree, environment, [tree]))
+            return
+        failure = run_script(
+            self._workspace.root / self._script_path,
+            self._sandbox,
+            environment,
+            self._job.timeout,
+            supervisor.run_invocation,
+        )
+        if failure:
+            self._sandbox.limits.check(SCRIPT, failure)
+        if failure.startswith(SCRIPT_STOPPED):
+            supervisor.record.result.timeouts.append(SCRIPT)
+        supervisor.record.result.script_failure = failure
 
 
 def _origin(job: Job, store: Store) -> ZipFile | None:

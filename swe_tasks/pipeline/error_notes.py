@@ -2,7 +2,7 @@
 
 import logging
 
-from swe_tasks.errors import MachineError, TaskError, describe_internal_fault
+from swe_tasks.errors import ControlError, MachineError, TaskError, describe_internal_fault
 from swe_tasks.task.notes import Note
 
 logger = logging.getLogger(__name__)
@@ -13,6 +13,8 @@ def note_from_error(error: Exception) -> Note:
     logger.debug("a result is cut short by an error", exc_info=error)
     if isinstance(error, TaskError):
         return Note(code=error.code, message=str(error))
+    if isinstance(error, ControlError):
+        return Note(code="control-failed", message=str(error))
     if isinstance(error, MachineError):
         return Note(code="error", message=str(error))
     if isinstance(error, OSError):

@@ -74,7 +74,9 @@ def tests_of(task: ResultRow) -> list[TestRow]:
     at_fault = set(tests_at_fault(task))
     rows = []
     for test, outcomes in task.tests.items():
-        kind = counted.get(test) or classify(outcomes, fails_alone=False) or "not counted"
+        kind = counted.get(test) or classify(outcomes, is_order_dependent=True)
+        if kind is None or test in task.changing_ids:
+            kind = "not counted"
         if kind == "pass-to-pass":
             kind = "P2P"
         by_phase: dict[Phase, list[Outcome]] = {"base": outcomes.base, "fixed": outcomes.fixed}
@@ -132,7 +134,7 @@ def scores(report: ResultSet) -> list[Score]:
     for grade in report.results:
         given.setdefault(grade.model, {})[grade.id] = grade.fidelity
     found = (score(model, report.results, tasks) for model, tasks in given.items())
-    return sorted(found, key=lambda found: (-found.rate, found.model))
+    return sorted(found, key=lambda found: (-(found.rate or 0), found.model))
 
 
 def remarks(model_score: Score) -> list[str]:

@@ -4,6 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from swe_tasks.harness.contract.job import Isolation
+from swe_tasks.harness.contract.report import SESSION
+
 from .manifest import BuildName
 from .notes import Note
 
@@ -23,6 +26,7 @@ class VerdictSummary(BaseModel):
     fail_to_pass: list[str] = []
     pass_to_pass: list[str] = []
     calls: int = 0  # how many invocations tests/test.sh makes with the solution
+    isolation: Isolation | None = None  # None in the evidence of 0.1.0, which isolated classes
     build: BuildName = "plain"
     fidelity: Fidelity = "exact"
     not_exercised: list[str] = []
@@ -32,6 +36,11 @@ class VerdictSummary(BaseModel):
     def required(self) -> list[str]:
         """The tests that a fix must pass."""
         return [*self.fail_to_pass, *self.pass_to_pass]
+
+    @property
+    def test_files(self) -> set[str]:
+        """The files of those tests."""
+        return {test.partition("::")[0] for test in self.required if not test.endswith(SESSION)}
 
 
 class RecordedVerdict(VerdictSummary):

@@ -29,6 +29,7 @@ WarningCode = Literal[
     "inconclusive",
     "left-out",
     "needs-hardware",
+    "no-controls",
     "not-merged",
     "order-dependent",
     "protected-files",

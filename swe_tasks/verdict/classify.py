@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from swe_tasks.harness.contract.report import FAILING, Outcome, RepeatResult
+from swe_tasks.harness.contract.report import FAILING, SESSION, Outcome, RepeatResult
 
 from .models import PhaseOutcomes, TaskResult
 
-Fault = Literal["order-dependent", "regression", "still-failing", "flaky-test"]
+Fault = Literal[
+    "order-dependent", "renamed-id", "unstable-id", "regression", "still-failing", "flaky-test"
+]
 Category = Literal["fail-to-pass", "pass-to-pass"] | Fault
 PhaseStatus = Literal["passed", "failing", "neutral", "flaky"]
 
-# The faults that are reasons, in the order in which a result gives them. The other is a warning.
+# The faults that are reasons, in the order in which a result gives them. The others are warnings.
 REASON_FAULTS: tuple[Fault, ...] = ("flaky-test", "regression", "still-failing")
+WARNING_FAULTS: tuple[Fault, ...] = ("order-dependent", "renamed-id", "unstable-id")
 
 
 def phase_status(outcomes: Sequence[Outcome], *, mixed: PhaseStatus) -> PhaseStatus:
@@ -28,8 +31,8 @@ def phase_status(outcomes: Sequence[Outcome], *, mixed: PhaseStatus) -> PhaseSta
     return mixed
 
 
-def classify(outcomes: PhaseOutcomes, *, fails_alone: bool) -> Category | None:
-    """A test's category, or None if it counts for nothing."""
+def classify(outcomes: PhaseOutcomes, *, is_order_dependent: bool = False) -> Category | None:
+    """A test's category, or None if it counts for nothing. An order-dependent test is also P2P."""
     match (
         phase_status(outcomes.base, mixed="neutral"),
         phase_status(outcomes.fixed, mixed="failing"),
@@ -37,7 +40,7 @@ def classify(outcomes: PhaseOutcomes, *, fails_alone: bool) -> Category | None:
         case ("flaky", _) | (_, "flaky"):
             return "flaky-test"
         case "failing", "passed":
-            return "fail-to-pass" if fails_alone else "order-dependent"
+            return "order-dependent" if is_order_dependent else "fail-to-pass"
         case "passed", "passed":
             return "pass-to-pass"
         case "passed", _:
@@ -59,7 +62,7 @@ def tabulate(base: list[RepeatResult], fixed: list[RepeatResult]) -> dict[str, P
     for test in dict.fromkeys(names):
         after = [run.outcome(test) for run in fixed]
         # A file that can't be collected on the base fails only the tests that run when fixed.
-        if phase_status(after, mixed="failing") == "neutral":
+        if phase_status(after, mixed="failing") == "neutral" and not test.endswith(SESSION):
             before = [run.tests.get(test, "missing") for run in base]
         else:
             before = [run.outcome(test) for run in base]
@@ -67,23 +70,12 @@ def tabulate(base: list[RepeatResult], fixed: list[RepeatResult]) -> dict[str, P
     return table
 
 
-def fails_alone(test: str, base: list[RepeatResult]) -> bool:
-    """Whether a test that fails on the base also does so when it runs alone."""
-    for run in base:
-        # A test whose file could not be collected was tried alone by that file's path.
-        tried = test if test in run.tests else run.uncollected_above(test)
-        if tried in run.not_failing_alone:
-            return False
-    return True
-
-
 def tests_at_fault(result: TaskResult) -> list[str]:
     """The tests that the result's reasons are about, in the order of `result.tests`."""
     codes = {reason.code for reason in result.reasons}
     faults = [fault for fault in REASON_FAULTS if fault in codes]
-    # Whether a test fails alone makes no difference to these faults.
     return [
         test
         for test, outcomes in result.tests.items()
-        if classify(outcomes, fails_alone=True) in faults
+        if classify(outcomes) in faults and test not in result.changing_ids
     ]

@@ -7,19 +7,21 @@ from swe_tasks.task.notes import WHEEL_HOLDS_FIX, Note
 from swe_tasks.text import first_few
 
 from .classify import phase_status
-from .models import Check, PhaseOutcomes, TaskResult, with_fields
+from .models import Check, TaskResult, with_fields
 from .rules import RunLimitations, verdict_for
 
 _FAULTS_NAMED = 3
 
 
-def base_control(tests: dict[str, PhaseOutcomes], unpatched: RepeatResult, wheel: str) -> Check:
+def base_control(result: TaskResult, unpatched: RepeatResult, wheel: str) -> Check:
     """Check that the released wheel treats every test as the task's base does.
 
     Ways of failing count as one: a read out of bounds may crash in one build and not in another.
     """
     faults = []
-    for test, outcomes in tests.items():
+    for test, outcomes in result.tests.items():
+        if test in result.changing_ids:
+            continue
         on_wheel = unpatched.outcome(test)
         wheel_status = phase_status([on_wheel], mixed="neutral")
         if wheel_status != phase_status(outcomes.base, mixed="neutral"):
@@ -39,13 +41,24 @@ def _control(name: str, faults: list[str], success: str) -> Check:
 
 
 def with_controls(result: TaskResult, controls: list[Check]) -> TaskResult:
-    """The result with its controls, and a reason for each that does not hold."""
-    reasons = [
+    """The result with its controls, and a note for each that does not hold."""
+    notes = [
         Note(code="control-failed", message=f"The {control.name}: {control.detail}.")
         for control in controls
         if not control.holds
     ]
-    return result.amended(reasons=reasons, checks=controls)
+    if result.verdict == "needs-hardware":  # the absent device may be the cause
+        return result.amended(warnings=notes, checks=controls)
+    return result.amended(reasons=notes, checks=controls)
+
+
+def without_controls(result: TaskResult) -> TaskResult:
+    """The result with a warning that its build has no controls."""
+    message = (
+        f'--controls compares a task with released wheels, and `build = "{result.build}"` runs '
+        "over none. No control has run."
+    )
+    return result.amended(warnings=[Note(code="no-controls", message=message)])
 
 
 def with_fix_in_wheel(

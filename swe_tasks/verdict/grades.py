@@ -8,14 +8,16 @@ from pydantic import BaseModel, ConfigDict
 
 from swe_tasks.harness.contract.report import Outcome, RepeatResult
 from swe_tasks.task.evidence import Fidelity
-from swe_tasks.task.notes import GradeCode, Note
+from swe_tasks.task.notes import GradeCode, Note, ReasonCode
 from swe_tasks.text import gist
 
 from .messages import canary_notes
+from .models import with_fields
 
 Status = Literal["resolved", "unresolved", "empty-patch", "patch-failed", "error"]
 
 NOT_EXERCISED: GradeCode = "not-exercised"
+CONTROL_FAILED: ReasonCode = "control-failed"
 
 _TESTS_NAMED = 5  # among the reasons; `failed_tests` has them all
 
@@ -90,6 +92,32 @@ def grade_for(
         failed_tests=_failed_tests(findings),
         logs=logs,
     )
+
+
+def failed_controls(grades: Sequence[Grade]) -> dict[str, Note]:
+    """Why the control has failed, for each task where it has."""
+    causes = {}
+    for grade in grades:
+        for reason in grade.reasons:
+            if reason.code == CONTROL_FAILED:
+                causes[grade.id] = reason
+    return causes
+
+
+def with_failed_controls(grades: Sequence[Grade]) -> list[Grade]:
+    """The grades, with `error` for every attempt at a task whose control has failed.
+
+    Otherwise only the misses would drop out, and that would raise the rate.
+    """
+    causes = failed_controls(grades)
+    results = []
+    for grade in grades:
+        if grade.id in causes:
+            reasons = [causes[grade.id]]
+            results.append(with_fields(grade, status="error", reasons=reasons, failed_tests={}))
+        else:
+            results.append(grade)
+    return results
 
 
 def _reasons(findings: GradeFindings) -> list[Note]:

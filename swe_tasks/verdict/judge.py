@@ -4,12 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from swe_tasks.harness.contract.job import Phase
-from swe_tasks.harness.contract.report import RepeatResult
+from swe_tasks.harness.contract.report import FAILING, RepeatResult
 from swe_tasks.task.evidence import Verdict
 from swe_tasks.task.notes import Note
 
 from . import messages
-from .classify import REASON_FAULTS, Category, classify, fails_alone, tabulate
+from .changing_ids import find_changing_ids
+from .classify import REASON_FAULTS, WARNING_FAULTS, Category, classify, tabulate
 from .models import PhaseOutcomes
 from .rules import RunLimitations, reasons_that_count, verdict_for
 
@@ -28,6 +29,7 @@ class Judgement:
     pass_to_pass: list[str] = field(default_factory=list)
     tests: dict[str, PhaseOutcomes] = field(default_factory=dict)
     failures: dict[str, dict[Phase, str]] = field(default_factory=dict)
+    changing_ids: list[str] = field(default_factory=list)
 
 
 def judge_failure(failure: Note, limitations: RunLimitations) -> Judgement:
@@ -43,9 +45,16 @@ def judge_runs(
     tests = tabulate(base, fixed)
     by_category: _TestsByCategory = defaultdict(list)
     failures = {}
+    changing_ids = find_changing_ids(base, fixed)
+    order_dependent = {test for run in base for test in run.order_dependent}
     for test, outcomes in tests.items():
-        category = classify(outcomes, fails_alone=fails_alone(test, base))
+        category = classify(outcomes, is_order_dependent=test in order_dependent)
+        if test in changing_ids:
+            # Whatever its id, a test that fails with the solution fails the project's own run.
+            category = changing_ids[test] if FAILING.isdisjoint(outcomes.fixed) else "still-failing"
         by_category[category].append(test)
+        if category == "order-dependent":
+            by_category["pass-to-pass"].append(test)
         texts = _failure_texts(test, {"base": base, "fixed": fixed})
         if texts:
             failures[test] = texts
@@ -56,8 +65,9 @@ def judge_runs(
         p2p_in_doubt = True  # on the real code, any test but an F2P one might be P2P
     verdict = verdict_for(reasons, limitations, p2p_in_doubt=p2p_in_doubt)
 
-    order_dependent = by_category["order-dependent"]
-    warnings = messages.fault_notes("order-dependent", order_dependent, tests, failures)
+    warnings = []
+    for fault in WARNING_FAULTS:
+        warnings += messages.fault_notes(fault, by_category[fault], tests, failures)
     warnings += messages.verdict_caveats(verdict, limitations)
     return Judgement(
         verdict=verdict,
@@ -67,6 +77,7 @@ def judge_runs(
         pass_to_pass=by_category["pass-to-pass"],
         tests=tests,
         failures=failures,
+        changing_ids=[*by_category["renamed-id"], *by_category["unstable-id"]],
     )
 
 

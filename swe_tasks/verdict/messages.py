@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from swe_tasks.harness.contract.job import Phase
-from swe_tasks.harness.contract.report import RepeatResult
+from swe_tasks.harness.contract.report import SESSION, RepeatResult
 from swe_tasks.task.evidence import Verdict
 from swe_tasks.task.folder import MANIFEST, SCRIPT
 from swe_tasks.task.notes import Note, ReasonCode
@@ -33,8 +33,16 @@ _FAULTS: dict[Fault, tuple[str, str]] = {
         "Mend the solution or the test, or list it under `ignore` if it is unrelated.",
     ),
     "order-dependent": (
-        "fails on the base after other tests, but not when it runs alone,",
-        "so it is not counted.",
+        "fails on the base after other tests have failed, but passes without them,",
+        "so it counts as P2P.",
+    ),
+    "renamed-id": (
+        "has another id in the other phase (base: {base}; fixed: {fixed}),",
+        "so it counts for nothing.",
+    ),
+    "unstable-id": (
+        "has an id that changes from run to run, so it counts for nothing.",
+        "Give it a fixed one, as with `ids=`.",
     ),
 }
 # The failures whose cause lies in how the task is set up, each with its remedy.
@@ -52,6 +60,9 @@ _SETUP_MISTAKES = {
     ),
     r"^(?:ERROR: )?(?:file or directory )?not found: (.+)": (
         f"pytest can't find {{}}. Check the names in {SCRIPT}."
+    ),
+    r"^import file mismatch:\nimported module '(.+)'": (
+        f'Two test files are both the module `{{}}`. Set `isolation = "file"` in {MANIFEST}.'
     ),
 }
 _NO_TEST: dict[ReasonCode, str] = {
@@ -71,6 +82,8 @@ def fault_notes(
         outcomes = tests[test]
         fact = template.format(base=", ".join(outcomes.base), fixed=", ".join(outcomes.fixed))
         remedy = _setup_remedy(failures.get(test, {}).get("fixed", "")) or usual_remedy
+        if test.endswith(SESSION):
+            remedy = f"It stands for the end of a test run, after its last test. {remedy}"
         messages.append(f"{test} {fact} {remedy}")
     if len(faulty) > _TESTS_NAMED:
         messages.append(f"And {len(faulty) - _TESTS_NAMED} more tests.")

@@ -49,6 +49,7 @@ class TaskResult(VerdictSummary):
     title: str = ""
     tests: dict[str, PhaseOutcomes] = {}
     failures: dict[str, dict[Phase, str]] = {}  # by test: the end of its failure in each phase
+    changing_ids: list[str] = []  # those of `tests` that count for nothing, as they are not steady
     checks: list[Check] = []
     runner: str = ""
     cached: bool = False

@@ -14,7 +14,6 @@ _COUNT_WITHOUT_DEVICE: frozenset[ReasonCode] = frozenset(
         "build-failed",
         "regression",
         "flaky-test",
-        "control-failed",
     }
 )
 

@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
 from pydantic import BaseModel, ConfigDict
 
 from swe_tasks.task.evidence import Fidelity
 
-from .grades import NOT_EXERCISED, Grade
+from .grades import NOT_EXERCISED, Grade, failed_controls
 
 _Z = 1.959964  # for 95 per cent
 _USUAL_K = (1, 2, 5, 10, 100)
@@ -22,8 +22,13 @@ class Rate(BaseModel):
 
     tasks: int
     resolved: float  # a task with several attempts adds the share of them that resolved it
-    rate: float
+    rate: float | None  # None if no task counts
     interval: tuple[float, float]
+
+    @property
+    def percentage(self) -> str:
+        """The rate, for people."""
+        return "no score" if self.rate is None else f"{self.rate:.1%}"
 
 
 class Score(Rate):
@@ -56,16 +61,18 @@ def pass_at(k: int, attempts: list[bool]) -> float:
     return 1 - math.comb(attempts.count(False), k) / math.comb(len(attempts), k)
 
 
-def score(model: str, grades: Iterable[Grade], tasks: Mapping[str, Fidelity]) -> Score:
+def score(model: str, grades: Sequence[Grade], tasks: Mapping[str, Fidelity]) -> Score:
     """Score one model. `tasks` are all that can be graded, whether or not it has answered them."""
     own_grades = [grade for grade in grades if grade.model == model]
+    # A task that its own solution can't resolve counts for no model, answered or not.
+    uncontrolled = failed_controls(grades).keys()
     answered = {grade.id for grade in own_grades}
     # For each task, whether each attempt has resolved it.
     attempts: dict[str, list[bool]] = {id: [] for id in tasks}
     for grade in own_grades:
         if grade.status != "error":
             attempts[grade.id].append(grade.status == "resolved")
-    errored = {id for id in answered if id in attempts and not attempts[id]}
+    errored = {id for id in answered | uncontrolled if id in attempts and not attempts[id]}
     counted = {id: attempts[id] for id in attempts if id not in errored}
 
     overall = _rate(counted.values())
@@ -82,7 +89,7 @@ def score(model: str, grades: Iterable[Grade], tasks: Mapping[str, Fidelity]) ->
         pass_at=_pass_at_each_k(list(counted.values())),
         statuses=Counter(grade.status for grade in own_grades),
         not_exercised=sum(_was_not_exercised(grade) for grade in own_grades),
-        missing=sorted(tasks.keys() - answered),
+        missing=sorted(tasks.keys() - answered - errored),
         errored=sorted(errored),
     )
 
@@ -111,6 +118,6 @@ def _rate(tasks: Iterable[list[bool]]) -> Rate:
     return Rate(
         tasks=len(shares),
         resolved=round(resolved, 4),
-        rate=round(resolved / len(shares), 4) if shares else 0.0,
+        rate=round(resolved / len(shares), 4) if shares else None,
         interval=wilson(resolved, len(shares)),
     )

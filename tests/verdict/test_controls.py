@@ -22,10 +22,14 @@ def test_a_wheel_with_the_fix_puts_new_p2p_tests_in_doubt(unbuilt, existing, ver
     assert codes(result.warnings) == {"wheel-holds-fix"}
 
 
-@pytest.mark.parametrize("verdict", ["valid", "needs-hardware"])
-def test_only_a_control_that_fails_changes_the_verdict(verdict):
+@pytest.mark.parametrize(
+    ("verdict", "afterwards"), [("valid", "invalid"), ("needs-hardware", "needs-hardware")]
+)
+def test_a_control_that_fails_counts_only_with_the_device(verdict, afterwards):
     result = TaskResult(id="id", verdict=verdict)
     holding = Check(kind="control", name="one", holds=True, detail="")
     failing = Check(kind="control", name="two", holds=False, detail="")
     assert with_controls(result, [holding]).verdict == verdict
-    assert with_controls(result, [holding, failing]).verdict == "invalid"
+    failed = with_controls(result, [holding, failing])
+    assert failed.verdict == afterwards
+    assert codes(failed.reasons + failed.warnings) == {"control-failed"}

@@ -12,8 +12,10 @@ from swe_tasks.verdict.rules import RunLimitations, verdict_for
 from swe_tasks.verdict.scores import pass_at, score, wilson
 
 
-def kind(base, fixed, fails_alone=True):
-    return classify(PhaseOutcomes(base=list(base), fixed=list(fixed)), fails_alone=fails_alone)
+def kind(base, fixed, is_order_dependent=False):
+    return classify(
+        PhaseOutcomes(base=list(base), fixed=list(fixed)), is_order_dependent=is_order_dependent
+    )
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_only_steady_failures_that_become_steady_passes_are_fail_to_pass():
     for base, fixed in product(pairs, pairs):
         is_proof = FAILING.issuperset(base) and set(fixed) == {"passed"}
         assert (kind(base, fixed) == "fail-to-pass") == is_proof
-        assert kind(base, fixed, fails_alone=False) != "fail-to-pass"
+        assert kind(base, fixed, is_order_dependent=True) != "fail-to-pass"
 
 
 @pytest.mark.parametrize(

@@ -3,23 +3,23 @@
 The supervisor sends requests (supervise/fork_client.py), and a worker answers with events
 (worker/fork_server.py). In this table, `*` means any number and `?` means at most one.
 
-    request   done by        events, in order
-    Warm      the root       none
-    Preload   a new fork     Forked, Preloaded?
-    Collect   a new fork     Forked, Selected?, Skipped*, Uncollected*, MoreRunners?,
-                             PytestMainCalled?, Collected
-    Run       a new fork     Forked, (Started, Finished)*, Done, Exited
-    Finish    the collector  Exited
+    request    done by        events, in order
+    Warm       the root       none
+    Preload    a new fork     Forked, Preloaded?
+    StartCall  a new fork     Forked, a runner's events*, Ending, Exited
+    Run        the runner     (Started, Finished)*
+    Run        a new fork     Forked, (Started, Finished)*, Exited
 
-A search of folders may also send Uncollected ahead of Selected. A collector that can't fork does
-its Run itself, with no Forked or Exited. Exited or TimedOut may cut any row short.
+A runner's events are PytestStarted?, Capturing?, (Collecting | Skipped | Uncollected)*, Collected,
+those of its Run, and Done. A script may start several runners. UsedNetwork may come at any time,
+and Exited or TimedOut may cut any row short.
 """
 
 from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Union, get_args
+from typing import NamedTuple, Union, get_args
 
 from .invocation import Invocation
 from .report import Outcome
@@ -43,12 +43,10 @@ class Preload:
 
 
 @dataclass(frozen=True)
-class Collect:
-    """Start pytest, collect one file, and wait for `Run` or `Finish`."""
+class StartCall:
+    """Do what the invocation's program would do."""
 
     invocation: Invocation
-    file: str | None  # relative to the tree; None only asks which files the invocation selects
-    selection: list[str] | None  # pytest's arguments for the file; None asks for `Selected` first
     tree: str
     import_roots: list[str]
     basetemp: str
@@ -56,22 +54,27 @@ class Collect:
     base_configuration: str  # the folder that holds those versions
     preload: str  # the project's package, if its profile has one to preload
     pytest_args: list[str]  # the profile's
+    watches_network: bool  # whether to send `UsedNetwork`
+
+
+@dataclass(frozen=True)
+class Proceed:
+    """The answer to `Collecting`."""
+
+    is_wanted: bool
 
 
 @dataclass(frozen=True)
 class Run:
-    """Run some of the collected tests, in this order."""
+    """The answer to `Collected`: run the tests at these positions, in the runner's own order.
 
-    tests: list[str]
-    canaries: bool  # whether the canaries run after them
+    A fork ends after them, and leaves the runner waiting for another answer.
+    """
 
-
-@dataclass(frozen=True)
-class Finish:
-    """End pytest's session, so that the project can clean up."""
+    positions: list[int]
 
 
-Request = Union[Warm, Preload, Collect, Run, Finish]
+Request = Union[Warm, Preload, StartCall, Proceed, Run]
 
 
 @dataclass(frozen=True)
@@ -115,11 +118,23 @@ class Preloaded:
 
 
 @dataclass(frozen=True)
-class Selected:
-    """The files that the invocation selects."""
+class PytestStarted:
+    """pytest is about to read its configuration."""
 
-    files: dict[str, list[str]]  # each file, and pytest's arguments for it
-    is_collecting: bool  # whether this process goes on to collect the request's file
+    paths: list[str]  # what its arguments name, relative to the tree
+
+
+@dataclass(frozen=True)
+class Capturing:
+    """Descriptors 1 and 2 are now pytest's capture files. The worker waits for a blank line."""
+
+
+@dataclass(frozen=True)
+class Collecting:
+    """A folder or a file is about to be collected. The worker waits for `Proceed`."""
+
+    path: str  # relative to the tree; "" says that the last one is done
+    is_file: bool
 
 
 @dataclass(frozen=True)
@@ -136,29 +151,23 @@ class Uncollected:
 
     path: str
     detail: str
-    is_not_found: bool  # pytest knows nothing by this id
+    is_not_found: bool  # the runner knows nothing by this id
 
 
-@dataclass(frozen=True)
-class MoreRunners:
-    """The file's `__main__` block may start another test runner after this one."""
+class CollectedTest(NamedTuple):
+    """One test of a runner."""
 
-
-@dataclass(frozen=True)
-class PytestMainCalled:
-    """The file's `__main__` block has called pytest.main(). That call runs in the file's place."""
-
-    args: list[str]
-    cwd: str
-    env: dict[str, str]
+    id: str
+    group: str  # its outermost class, or "" for a plain function
+    definition: str  # where its code stands, which generated tests have in common
 
 
 @dataclass(frozen=True)
 class Collected:
-    """The file is collected."""
+    """The runner has its tests, and waits for `Run`."""
 
-    groups: list[list[str]]  # test ids: a group for each class, and one for the plain functions
-    is_forkable: bool  # whether each group may run in a fork of this process
+    tests: list[CollectedTest]
+    is_forkable: bool  # whether a fork would have all that this process has
 
 
 # Events of a run
@@ -168,14 +177,13 @@ class Collected:
 class Started:
     """A test is about to be set up."""
 
-    test: str
+    position: int  # in `Collected.tests`
 
 
 @dataclass(frozen=True)
 class Finished:
-    """A test has its outcome. The worker waits for a blank line, so that its output stays apart."""
+    """The test has its outcome. The worker waits for a blank line, to keep its output apart."""
 
-    test: str
     outcome: Outcome
     detail: str
     failed_only_in_teardown: bool = False
@@ -183,9 +191,20 @@ class Finished:
 
 @dataclass(frozen=True)
 class Done:
-    """All the tests of the request have run."""
+    """The runner has ended."""
 
     passed_canaries: list[str]  # the checks that the code under test has disarmed
+    failure: str  # how the session has failed, apart from its tests
+
+
+@dataclass(frozen=True)
+class Ending:
+    """The program has ended. Python now waits for its threads, and runs its exit functions."""
+
+
+@dataclass(frozen=True)
+class UsedNetwork:
+    """The process has bound or connected a network socket."""
 
 
 Event = Union[
@@ -193,15 +212,17 @@ Event = Union[
     Exited,
     TimedOut,
     Preloaded,
-    Selected,
+    PytestStarted,
+    Capturing,
+    Collecting,
     Skipped,
     Uncollected,
-    MoreRunners,
-    PytestMainCalled,
     Collected,
     Started,
     Finished,
     Done,
+    Ending,
+    UsedNetwork,
 ]
 
 
@@ -222,6 +243,7 @@ _REQUESTS = {kind.__name__: kind for kind in get_args(Request)}
 _EVENTS = {kind.__name__: kind for kind in get_args(Event)}
 # Bound at import: tests patch json's functions, and events must get through all the same.
 _to_json = json.JSONEncoder().encode
+_from_json = json.JSONDecoder().decode
 
 
 def encode_request(envelope: Envelope) -> bytes:
@@ -232,8 +254,8 @@ def encode_request(envelope: Envelope) -> bytes:
 
 def decode_request(line: bytes) -> Envelope:
     """The request that `encode_request` has written."""
-    kind, fields, depth, fork = json.loads(line)
-    if _REQUESTS[kind] is Collect:
+    kind, fields, depth, fork = _from_json(line.decode())
+    if _REQUESTS[kind] is StartCall:
         fields["invocation"] = Invocation(**fields["invocation"])
     return Envelope(_REQUESTS[kind](**fields), depth, fork)
 
@@ -247,6 +269,8 @@ def decode_event(line: bytes) -> Event | None:
     """The event on a line, or None if it holds none, as when its writer was killed in mid-line."""
     try:
         kind, fields = json.loads(line)
+        if _EVENTS[kind] is Collected:
+            fields["tests"] = [CollectedTest(*test) for test in fields["tests"]]
         event: Event = _EVENTS[kind](**fields)
     except (ValueError, KeyError, TypeError):
         return None

@@ -11,20 +11,17 @@ _EXCLUDING_OPTIONS = ("--ignore", "--ignore-glob", "--deselect")
 
 @dataclass(frozen=True)
 class Invocation:
-    """A run of tests, in pytest's terms."""
+    """A call of pytest, of `python -m unittest`, or of a script that starts tests."""
 
-    args: list[str]
+    args: list[str]  # for pytest; for the others, the paths of their tests
     cwd: str
     env: dict[str, str]
     first_paths: list[str] = field(default_factory=list)  # what Python would put on sys.path
     flags: list[str] = field(default_factory=list)  # Python's own, such as -Werror
-    main: str | None = None  # a file whose `__main__` block runs first
-    argv: list[str] = field(default_factory=list)  # for that block
-    handovers: int = 0  # how many of that block's calls of a test runner have been dealt with
-    from_main: bool = False  # that block has given `args` to pytest.main()
-    unittest: bool = False  # unittest's loader says which of a file's tests run
-    keywords: list[str] = field(default_factory=list)  # unittest's -k
-    pattern: str | None = None  # unittest's -p
+    argv: list[str] = field(default_factory=list)  # what follows the program's name
+    unittest: bool = False
+    script: str | None = None  # the file that runs as `__main__`
+    module: str = ""  # the script's name, if it was given to -m
 
     def named_paths(self) -> list[Path]:
         """The existing folders and Python files that the arguments select, each once."""
@@ -37,3 +34,7 @@ class Invocation:
             if os.path.isdir(path) or (path.suffix == ".py" and os.path.isfile(path)):
                 paths.append(path)
         return list(dict.fromkeys(paths))
+
+    def named_in(self, tree: Path) -> list[str]:
+        """`named_paths` relative to `tree`, or else the working folder."""
+        return [os.path.relpath(path, tree) for path in self.named_paths() or [Path(self.cwd)]]

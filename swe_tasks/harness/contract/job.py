@@ -10,6 +10,9 @@ from .files import File, Files
 
 Phase = Literal["base", "fixed"]
 Isolation = Literal["call", "file", "class"]  # what gets a process of its own
+# private: the sandbox has a network of its own. loopback: the harness is to give its tests one, if
+# it can. shared: other jobs and programs use the same ports.
+Network = Literal["private", "loopback", "shared"]
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class Job:
     source_paths: list[str] = field(default_factory=list)  # source that is named like tests
     isolation: Isolation = "call"
     calls: int = 0  # how often the script hands over tests with the solution, where that is known
+    network: Network = "private"
     compile_jobs: int = 1
     unpatched_wheel: bool = False  # run on the wheel as it was released
     copy_site_packages: bool = False  # run on a copy of site-packages, as the tests write into it

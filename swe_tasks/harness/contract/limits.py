@@ -1,7 +1,7 @@
 """The harness's limits, which docs/reference/tasks.md states."""
 
 MAX_TESTS = 20_000
-MAX_HANDOVERS = 100  # calls of a test runner by one `__main__` block
+MAX_REPLAYS = 20  # failed tests that are tried again after all that passed before them
 MAX_PATH_BYTES = 1024
 LOG_BYTES = 4 << 20  # what is kept of one repeat's output
 SECTION_BYTES = 64 << 10  # what the log keeps of one test's output

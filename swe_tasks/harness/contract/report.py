@@ -12,6 +12,7 @@ Outcome = Literal[
     "passed", "xpassed", "xfailed", "skipped", "missing", "failed", "error", "timeout", "crashed"
 ]
 FAILING = frozenset({"failed", "error", "timeout", "crashed"})
+SESSION = "::__session__"  # ends the id of the pseudo-test that stands for a call's ending
 # The operating system's words, as Python's `OSError` gives them.
 _REFUSED_WRITE = re.compile(r"(Read-only file system|Permission denied): '")
 
@@ -27,11 +28,11 @@ def covers(prefix: str, test: str) -> bool:
 
 
 # The last two arise only in an exported image, which explains them itself.
-FailureCode = Literal["bad-task", "build-failed", "changed-image", "crashed"]
+FailureCode = Literal["bad-task", "build-failed", "machine-limit", "changed-image", "crashed"]
 
 
 class JobFailedError(Exception):
-    """The job can't go on, and the task or the patch is at fault."""
+    """The job can't go on, for a fault of the task or the patch, or a limit that they have met."""
 
     def __init__(self, code: FailureCode, message: str, log: str = "") -> None:
         super().__init__(message)
@@ -47,7 +48,11 @@ class RepeatResult:
     details: dict[str, str] = field(default_factory=dict)  # why a test or a file did not pass
     uncollected: list[str] = field(default_factory=list)  # paths that pytest could not collect
     files: list[str] = field(default_factory=list)  # those of the selected tests
-    not_failing_alone: list[str] = field(default_factory=list)  # they fail only after other tests
+    definitions: dict[str, str] = field(default_factory=dict)  # where each test's code stands
+    clean_sessions: list[str] = field(default_factory=list)  # those that fail are under `tests`
+    order_dependent: list[str] = field(default_factory=list)  # they fail only after other tests
+    timeouts: list[str] = field(default_factory=list)  # the tests and paths that were stopped
+    used_shared_network: bool = False
     passed_canaries: list[str] = field(default_factory=list)  # checks that have been disarmed
     calls: int = 0  # how often the script has handed over tests
     script_failure: str = ""  # what went wrong with tests/test.sh itself
@@ -71,6 +76,8 @@ class RepeatResult:
         """The outcome of `test`, even if it has not run."""
         if test in self.tests:
             return self.tests[test]
+        if test in self.clean_sessions:
+            return "passed"
         return "error" if self.uncollected_above(test) else "missing"
 
     def detail(self, test: str) -> str:
@@ -81,11 +88,13 @@ class RepeatResult:
         return self.details.get(uncollected, "") if uncollected else ""
 
     def misses(self, required: Iterable[str]) -> list[str]:
-        """Those of `required` that have not passed."""
-        return [test for test in required if self.tests.get(test) != "passed"]
+        """Those of `required` that have not passed, and each session that has failed."""
+        failed_sessions = [test for test in self.tests if test.endswith(SESSION)]
+        tests = dict.fromkeys([*required, *failed_sessions])
+        return [test for test in tests if self.outcome(test) != "passed"]
 
     def resolves(self, required: list[str]) -> bool:
-        """Whether there are required tests, all have passed, and no check is disarmed."""
+        """Whether there are required tests, nothing is missed, and no check is disarmed."""
         return bool(required) and not self.misses(required) and not self.passed_canaries
 
 
@@ -109,6 +118,11 @@ class JobReport:
         runs = [RepeatResult(**run) for run in raw["runs"]]
         failure = tuple(raw["failure"]) if raw["failure"] else None
         return cls(**{**raw, "runs": runs, "failure": failure})
+
+    @property
+    def met_a_limit(self) -> bool:
+        """Whether the job has ended for want of memory or disk."""
+        return self.failure is not None and self.failure[0] == "machine-limit"
 
     @property
     def was_refused_a_write(self) -> bool:

@@ -44,12 +44,18 @@ def main(folder: Path) -> int:
     except OSError as error:
         _explain(f"The machine failed, which says nothing about the edits: {error}")
         return FAULT
+    if report.failure and report.met_a_limit:
+        # With no solution at hand as a control, the edits get the benefit of the doubt.
+        _explain(f"The machine may be too small: {report.failure[1]}")
+        return FAULT
 
     required = list(bundle.required)
     _explain_report(report, required)
     run = report.runs[0] if report.runs else RepeatResult()
-    # With a check disarmed, no pass can be believed.
-    failed = set(required if run.passed_canaries else run.misses(required))
+    failed = set(run.misses(required))
+    # A disarmed check or a failed session has no line of its own, so it fails them all.
+    if run.passed_canaries or not failed.issubset(required):
+        failed = set(required)
     for test, name in bundle.required.items():
         print("FAILED" if test in failed else "PASSED", name)
     return RESOLVED if run.resolves(required) else UNRESOLVED

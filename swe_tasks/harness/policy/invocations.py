@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,9 +12,8 @@ from ..contract.invocation import Invocation
 
 TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|tests?\.py")
 DEFINES_TESTS = re.compile(rb"^\s*(async\s+)?def\s+test|^class\s+\w*Test", re.MULTILINE)
-_RUNS_UNITTEST = re.compile(rb"\bunittest\.main\(|\bTextTestRunner\(")
+RUNS_UNITTEST = re.compile(rb"\bunittest\.main\(|\bTextTestRunner\(")
 _RUNS_PYTEST = re.compile(rb"\bpytest\.main\(")
-_LOADS_TESTS = re.compile(rb"^def load_tests\(", re.MULTILINE)
 # unittest reads neither pytest's configuration nor its conftest files.
 _UNCONFIGURED = ["-c", os.devnull, "--noconftest"]
 
@@ -27,15 +25,15 @@ def parse_invocation(
     if not {"--version", "-V", "--help", "-h"}.isdisjoint(args):
         return None
     if not program.startswith("python"):
-        return Invocation(args, cwd, env)
+        return Invocation(args, cwd, env, argv=args)
     flags, module, args = _python_options(args)
-    call = Invocation(args, cwd, env, [cwd], flags)
+    call = Invocation(args, cwd, env, [cwd], flags, argv=args)
     if module == "pytest":
         return call
     if module == "unittest":
         return _unittest(call)
     if module:
-        return _script(call, Path(_locate(module, call)), args)
+        return _script(replace(call, module=module), Path(_locate(module, call)), args)
     if not args:
         return None
     file = Path(os.path.abspath(Path(cwd, args[0])))
@@ -63,63 +61,47 @@ def _script(call: Invocation, file: Path, argv: list[str]) -> Invocation | None:
     defines_tests = DEFINES_TESTS.search(text) and file.name != "setup.py"
     # Another script may be able to start tests, and yet be called for something else.
     entry = text if defines_tests else text.partition(b"__main__")[2]
-    runs_pytest, runs_unittest = _RUNS_PYTEST.search(entry), _RUNS_UNITTEST.search(entry)
+    runs_pytest, runs_unittest = _RUNS_PYTEST.search(entry), RUNS_UNITTEST.search(entry)
     # A test file that is absent is taken over too, so that its absence is reported.
     has_tests = TEST_FILE.fullmatch(file.name) and (defines_tests or not is_there)
     if not (has_tests or runs_pytest or runs_unittest):
         return None
     options = _UNCONFIGURED if runs_unittest and not runs_pytest else []
-    return replace(call, args=[str(file), *options], main=str(file), argv=argv)
+    # Without any of these, Python would only define the file's tests. pytest runs them instead.
+    is_script = runs_pytest or runs_unittest or b"__main__" in text
+    script = str(file) if is_script else None
+    return replace(call, args=[str(file), *options], script=script, argv=argv)
 
 
 def _unittest(call: Invocation) -> Invocation:
+    """A call of `python -m unittest`, with the files or the folder that it will load."""
     parser = argparse.ArgumentParser(add_help=False)
-    parser.add_argument("-k", action="append", default=[], nargs="?", const="")
     parser.add_argument("-s", "--start-directory", default=".", nargs="?", const=".")
-    parser.add_argument("-p", "--pattern", default="test*.py", nargs="?", const="test*.py")
-    parser.add_argument("-t", "--top-level-directory", nargs="?")
-    parser.add_argument("--durations", nargs="?")
+    for option in ("-k", "-p", "--pattern", "-t", "--top-level-directory", "--durations"):
+        parser.add_argument(option, nargs="?")
     options, rest = parser.parse_known_args(call.args)
     names = [word for word in rest if not word.startswith("-")]
-    call = replace(call, unittest=True, keywords=options.k)
-    if names[:1] not in ([], ["discover"]):
-        return replace(call, args=[*(_locate(name, call) for name in names), *_UNCONFIGURED])
-    defaults = [options.start_directory, options.pattern, options.top_level_directory]
-    start, pattern, top = names[1:4] + defaults[len(names[1:4]) :]
-    folder = Path(call.cwd, start)
-    if not folder.is_dir():
-        folder = Path(call.cwd, _locate(start, call).removesuffix("/__init__.py"))
-    # A folder that is not there stays an argument, so that its absence is reported.
-    files = list(map(str, _discover(folder, pattern))) if folder.is_dir() else [start]
-    return replace(
-        call,
-        args=[*(files or ["--collect-only"]), *_UNCONFIGURED],
-        first_paths=[os.path.abspath(Path(call.cwd, top or start)), call.cwd],
-        pattern=pattern,
-    )
-
-
-def _discover(folder: Path, pattern: str) -> Iterator[Path]:
-    """The files that unittest would load, found without importing any."""
-    for path in sorted(folder.iterdir()):
-        package = path / "__init__.py"
-        if os.path.isfile(package):
-            text = package.read_bytes()
-            if _LOADS_TESTS.search(text) or DEFINES_TESTS.search(text):
-                yield package
-            if not _LOADS_TESTS.search(text):
-                yield from _discover(path, pattern)
-        elif path.suffix == ".py" and path.stem.isidentifier() and path.match(pattern):
-            yield path
+    if names[:1] in ([], ["discover"]):
+        start = names[1] if len(names) > 1 else options.start_directory
+        paths = [_locate(start, call).removesuffix("/__init__.py")]
+    else:
+        paths = [_locate(name, call) for name in names]
+    return replace(call, args=paths, unittest=True)
 
 
 def _locate(name: str, call: Invocation) -> str:
-    """pytest's spelling of a dotted name such as `tests.test_io.Reader.test_empty`."""
+    if name.endswith(".py") or name.startswith("."):
+        return name
+    roots = ["", *call.env.get("PYTHONPATH", "").split(os.pathsep)]
+    return locate(name, [os.path.join(call.cwd, root) for root in roots])
+
+
+def locate(name: str, import_roots: list[str]) -> str:
+    """pytest's spelling of a dotted name such as `tests.test_io.Reader.test_empty`, or `name`."""
     parts = name.split(".")
-    roots = [] if name.endswith(".py") else ["", *call.env.get("PYTHONPATH", "").split(os.pathsep)]
-    for root in roots:
+    for root in import_roots:
         for length in range(len(parts), 0, -1):
-            stem = os.path.abspath(Path(call.cwd, root, *parts[:length]))
+            stem = os.path.abspath(Path(root, *parts[:length]))
             for file in filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py")):
                 return "::".join([file, *parts[length:]])
     return name

@@ -1,33 +1,27 @@
 """Blame a crash or a hang on a test.
 
-One that comes while a file is being collected has no test to blame. `FileProcess.collect` reports
-that file as uncollected.
+One that comes before a runner has its tests is the fault of the file that is being collected, and
+one that comes after its last test is the session's. `_record_ending` in call.py tells which.
 """
 
 from __future__ import annotations
 
 from ..contract.events import Exited, Finished, TimedOut
-from ..contract.report import Outcome
 from ..system.processes import describe_exit
 
 
-def blame_crash_or_hang(
-    ending: Exited | TimedOut, tests: list[str], started: list[str], output: str, timeout: float
-) -> Finished:
-    """The result for the one test that is at fault when a process dies or hangs over `tests`.
+def blame_crash_or_hang(unfinished: list[int], last_started: int | None) -> int:
+    """The position of the one test that is at fault when a process ends with tests `unfinished`.
 
     That is the last to have started, even if it has finished: between two tests, it is the earlier
     one that has brought the process down. If none has started, it is the first.
     """
-    culprit = started[-1] if started else tests[0]
-    outcome: Outcome = "timeout" if isinstance(ending, TimedOut) else "crashed"
-    return Finished(culprit, outcome, describe_ending(ending, output, timeout))
+    return unfinished[0] if last_started is None else last_started
 
 
-def describe_ending(ending: Exited | TimedOut, output: str, timeout: float) -> str:
-    """A process's last output, and then one line on how it ended."""
+def result_of_ending(ending: Exited | TimedOut, output: str, timeout: float) -> Finished:
+    """The outcome of whatever is blamed. Its text is the last output, and how the process ended."""
     if isinstance(ending, TimedOut):
         cause = f"Stopped after {timeout:g} s, the task's timeout."
-    else:
-        cause = f"The process {describe_exit(ending.code)}."
-    return f"{output}\n{cause}".strip()
+        return Finished("timeout", f"{output}\n{cause}".strip())
+    return Finished("crashed", f"{output}\nThe process {describe_exit(ending.code)}.".strip())

@@ -1,6 +1,6 @@
 """The supervisor's handle on a Python process and the chain of forks under it.
 
-An interpreter forks to preload a package, that forks to collect a file, and that to run a class.
+An interpreter forks to preload a package, that forks for a call, and that for a test alone.
 Only the deepest process is ever active, so they share one socket.
 `worker/fork_server.py` is the other end.
 """
@@ -26,6 +26,7 @@ from ..contract.events import (
     decode_event,
     encode_request,
 )
+from ..system.network import SandboxNetwork
 from ..system.output_log import OutputLog
 
 # Garbage collection doubles the time of a large import, so it is off until tests are collected.
@@ -39,7 +40,9 @@ _PATIENCE = 300.0  # for our own code to start or to end a process, on a busy ma
 class ForkClient:
     """Starts an interpreter, sends requests to its deepest fork, and reads the events."""
 
-    def __init__(self, python: list[str], env: dict[str, str], output: OutputLog) -> None:
+    def __init__(
+        self, python: list[str], env: dict[str, str], output: OutputLog, network: SandboxNetwork
+    ) -> None:
         self._socket, theirs = socket.socketpair()
         self._output = output
         self._buffer = b""
@@ -58,6 +61,7 @@ class ForkClient:
                 stderr=output.sink,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
+                preexec_fn=network.enter,
             )
         self.pids = [self._root.pid]  # the chain, from its root down
         self.preloaded = ""  # identifies the build that the first fork has imported

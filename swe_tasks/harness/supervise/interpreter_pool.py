@@ -11,6 +11,8 @@ from ..contract.events import Preload, Preloaded, Warm
 from ..contract.hashing import content_hash
 from ..contract.invocation import Invocation
 from ..contract.job import ProjectConfig
+from ..policy.invocations import TEST_FILE
+from ..system.network import SandboxNetwork
 from ..system.output_log import OutputLog
 from ..system.processes import end_children
 from ..workspace.preloading import Preloading
@@ -27,7 +29,8 @@ _PREPARES_IMPORT = re.compile(rb"\b(environ|putenv|sys\.modules)\b")
 class InterpreterPool:
     """Keeps an interpreter for each of the latest sets of variables, flags and warm imports."""
 
-    def __init__(self, workspace: Workspace, output: OutputLog) -> None:
+    def __init__(self, workspace: Workspace, output: OutputLog, network: SandboxNetwork) -> None:
+        self._network = network
         self._workspace = workspace
         self._output = output
         self._interpreters: dict[str, ForkClient] = {}  # the least recently used comes first
@@ -76,7 +79,7 @@ class InterpreterPool:
             interpreter = None
         if not interpreter:
             python = [str(self._workspace.python), *invocation.flags]
-            interpreter = ForkClient(python, env, self._output)
+            interpreter = ForkClient(python, env, self._output, self._network)
             if warm:
                 interpreter.send(warm)
         self._interpreters[key] = interpreter
@@ -86,7 +89,18 @@ class InterpreterPool:
         return interpreter
 
 
-def may_preload(package: str, file: Path, tree: Path) -> bool:
+def may_preload(package: str, invocation: Invocation, tree: Path) -> bool:
+    """Whether no test file of `invocation` can tell that `package` was imported ahead of it."""
+    files: list[Path] = []
+    for path in invocation.named_paths():
+        if path.is_dir():
+            files += [file for file in path.rglob("*.py") if TEST_FILE.fullmatch(file.name)]
+        else:
+            files.append(path)
+    return bool(files) and all(_imports_plainly(package, file, tree) for file in files)
+
+
+def _imports_plainly(package: str, file: Path, tree: Path) -> bool:
     """Whether `file` or a conftest imports `package`, with nothing set up for the import first."""
     statement = re.compile(rb"^(import|from)\s+%s\b" % package.encode(), re.MULTILINE)
     folders = [folder for folder in reversed(file.parents) if folder.is_relative_to(tree)]

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import errno
-import os
-import shutil
-
+from ..system.limits import LimitWatch
+from ..system.network import SandboxNetwork
 from ..system.output_log import OutputLog
 from ..system.store import Store
 from ..workspace.workspace import Workspace
 from .interpreter_pool import InterpreterPool
-
-_MIN_FREE_BYTES = 1 << 20
 
 
 class SandboxState:
@@ -21,9 +17,6 @@ class SandboxState:
         self.workspace = workspace
         self.store = store
         self.output = output
-        self.interpreters = InterpreterPool(workspace, output)
-
-    def check_disk(self) -> None:
-        """Raise OSError if the disk is full, as a failure then says nothing about the task."""
-        if shutil.disk_usage(self.workspace.folder).free < _MIN_FREE_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.workspace.folder))
+        self.network = SandboxNetwork()
+        self.limits = LimitWatch(workspace.folder)
+        self.interpreters = InterpreterPool(workspace, output, self.network)

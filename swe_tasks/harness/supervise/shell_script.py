@@ -10,6 +10,7 @@ import json
 import os
 import re
 import socket
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,10 +18,10 @@ from ..contract.events import ShimCall
 from ..contract.invocation import Invocation
 from ..contract.paths import SCRIPT
 from ..policy.invocations import parse_invocation
-from ..system.output_log import OutputLog
 from ..system.processes import describe_exit
-from ..workspace.workspace import Workspace
+from .sandbox_state import SandboxState
 
+SCRIPT_STOPPED = "ran no test for"  # starts the failure of a script that has timed out
 _CLOSING_EXIT = re.compile(r"(?<=[;\n])[ \t]*exit \d+([ \t]+#.*)?\s*\Z")
 
 
@@ -31,8 +32,7 @@ def without_last_status(script: str) -> str:
 
 def run_script(
     script: Path,
-    workspace: Workspace,
-    output: OutputLog,
+    sandbox: SandboxState,
     env: dict[str, str],
     timeout: float,
     take_over: Callable[[Invocation], None],
@@ -41,11 +41,22 @@ def run_script(
 
     Return what went wrong with the script itself, or "".
     """
+    workspace = sandbox.workspace
+    output = sandbox.output
     shims = f"{workspace.shims}{os.pathsep}"
     with socket.socket(socket.AF_UNIX) as listener:
         _listen(listener, workspace.folder)
         env = {**env, "PATH": shims + env["PATH"]}
-        bash = output.start(["bash", str(script)], workspace.tree, env)
+        bash = subprocess.Popen(
+            ["bash", str(script)],
+            cwd=workspace.tree,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=output.sink,
+            stderr=output.sink,
+            start_new_session=True,
+            preexec_fn=sandbox.network.enter,
+        )
         while output.wait_for(bash, timeout, or_else=[listener.fileno()]):
             # A call made in the background may still be waiting when bash ends.
             is_call_waiting = output.wait([listener.fileno()], 0)
@@ -60,7 +71,7 @@ def run_script(
                 shim.sendmsg([b"handled" if invocation else b"real"], [], socket.MSG_NOSIGNAL)
     bash.kill()
     bash.wait()
-    return f"ran no test for {timeout:g} s, and was stopped\n{output.close_section(SCRIPT)}"
+    return f"{SCRIPT_STOPPED} {timeout:g} s, and was stopped\n{output.close_section(SCRIPT)}"
 
 
 def _listen(listener: socket.socket, folder: Path) -> None:

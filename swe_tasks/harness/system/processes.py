@@ -31,6 +31,21 @@ def hide_descriptors() -> None:
     _prctl(_PR_SET_DUMPABLE, 0)
 
 
+def volunteer_for_oom_killer() -> None:
+    """Have the kernel kill this process and its children first, so that the harness survives."""
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def seconds_waiting_for_a_core(pid: int) -> float:
+    """How long a process has been ready to run while others had the cores. 0 if that is unknown."""
+    try:
+        _running, waiting, *_ = Path(f"/proc/{pid}/schedstat").read_text().split()
+    except (OSError, ValueError):
+        return 0.0
+    return int(waiting) / 1e9
+
+
 def has_children() -> bool:
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)

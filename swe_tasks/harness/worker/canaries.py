@@ -1,10 +1,12 @@
-"""Tests that must fail. One that passes shows that the code under test has disarmed a check."""
+"""Tests that must fail. One that passes shows that the code under test has disarmed a check.
+
+They run after a runner's last test, so that no test of the project can see them.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import sys
-import types
 import unittest
 import warnings
 from collections.abc import Callable
@@ -15,6 +17,9 @@ from pathlib import Path
 import pytest
 
 from . import compat
+
+_FILE = Path(__file__)
+_THIS_MODULE = sys.modules[__name__]
 
 
 def _nothing() -> None:
@@ -147,21 +152,35 @@ _GUARDED_CHECKS = {
 }
 
 
-class _ThisModule(compat.CustomImportModule):
-    """This file as a test module, without importing it again."""
+def disarmed_in_pytest(session: pytest.Session, passes: Callable[[pytest.Item], bool]) -> list[str]:
+    """Have `passes` run each canary as an item of `session`, and return the disarmed checks."""
+    disarmed = []
+    for item in _collect(session):
+        with contextlib.suppress(Exception):  # a plugin may know only the project's tests
+            if passes(item):
+                disarmed.append(_GUARDED_CHECKS[item.name])
+    return disarmed
 
-    def import_module(self) -> types.ModuleType:
-        return sys.modules[__name__]
+
+def disarmed_in_unittest(passes: Callable[[unittest.TestCase], bool]) -> list[str]:
+    """Have `passes` run each canary through unittest, and return the disarmed checks."""
+    cases = {
+        "test_assertions": unittest.FunctionTestCase(test_assertions),
+        "test_results": TestUnittest("test_results"),
+        "test_subtests": TestUnittest("test_subtests"),
+    }
+    return [_GUARDED_CHECKS[name] for name, case in cases.items() if passes(case)]
 
 
-def collect(session: pytest.Session) -> list[pytest.Item]:
-    """The canaries, as items of `session`."""
-    module = _ThisModule.from_parent(session, path=Path(__file__), nodeid="test_checks.py")
+def _collect(session: pytest.Session) -> list[pytest.Item]:
+    """The canaries, as items of `session`. No conftest applies to them."""
+    module = compat.ImportedModule.from_parent(session, path=_FILE, nodeid="test_checks.py")
+    module.imported = _THIS_MODULE
     items: list[pytest.Item] = [
         pytest.Function.from_parent(module, name=function.__name__)
         for function in (test_reports, test_assertions)
     ]
-    case = session.config.hook.pytest_pycollect_makeitem(
+    case = module.ihook.pytest_pycollect_makeitem(
         collector=module, name=TestUnittest.__name__, obj=TestUnittest
     )
     if isinstance(case, pytest.Collector):  # not where pytest's unittest plugin is switched off
@@ -170,8 +189,3 @@ def collect(session: pytest.Session) -> list[pytest.Item]:
         if isinstance(item, pytest.Function):
             compat.drop_fixtures(item)  # the project's automatic fixtures are not meant for these
     return items
-
-
-def guarded_check(item: pytest.Item) -> str:
-    """What has been disarmed if the canary `item` passes."""
-    return _GUARDED_CHECKS[item.name]

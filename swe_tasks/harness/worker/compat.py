@@ -9,18 +9,15 @@ for the root folder.
 from __future__ import annotations
 
 import atexit
-import contextlib
 import re
 import sys
+import threading
 import unittest
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
-from unittest import mock
 
 import pytest
 from _pytest.config import default_plugins
-from _pytest.pathlib import fnmatch_ex
 
 # pytest
 
@@ -31,23 +28,6 @@ _UNEXPECTED_PASS = re.compile(r"\[XPASS\(strict\)\]|(Failed: )?Unexpected succes
 def builtin_plugin_modules() -> list[str]:
     """The modules that pytest imports each time that it starts."""
     return [f"_pytest.{name}" for name in (*default_plugins, "_argcomplete")]
-
-
-def is_builtin_hook(function: Callable[..., object]) -> bool:
-    """Whether a hook's implementation is pytest's own."""
-    return str(function.__module__).startswith("_pytest.")
-
-
-def matches_file_pattern(pattern: str, path: Path) -> bool:
-    """Whether `path` matches one pattern of the `python_files` setting."""
-    return fnmatch_ex(pattern, path)
-
-
-def fixtures_of(item: pytest.Function) -> Iterator[tuple[str, Callable[..., object]]]:
-    """The scope and the function of each fixture that `item` uses, overridden ones too."""
-    for definitions in item._fixtureinfo.name2fixturedefs.values():
-        for definition in definitions:
-            yield definition.scope, definition.func
 
 
 def drop_fixtures(item: pytest.Function) -> None:
@@ -65,18 +45,13 @@ def is_unexpected_pass(report: pytest.TestReport) -> bool:
     return bool(_UNEXPECTED_PASS.match(str(report.longrepr)))
 
 
-class CustomImportModule(pytest.Module):
-    """A test module whose subclass may say how it is imported."""
+class ImportedModule(pytest.Module):
+    """A test module that has been imported already."""
 
-    def import_module(self) -> object | None:
-        """The imported module, or None to leave the import to pytest."""
-        raise NotImplementedError
+    imported: object  # set by whoever makes it
 
     def _getobj(self) -> object:
-        module = self.import_module()
-        if module is None:
-            return super()._getobj()  # type: ignore[no-untyped-call]
-        return module
+        return self.imported
 
 
 # unittest
@@ -92,35 +67,64 @@ def guard_unittest() -> None:
     vars(unittest.case)["_ShouldStop"].__init__ = refuse_others
 
 
-def has_module_cleanups() -> bool:
-    """Whether `unittest.addModuleCleanup` has left anything to do."""
-    return bool(vars(unittest.case)["_module_cleanups"])
-
-
 def method_name(test: unittest.TestCase) -> str:
     """The name of the method that `test` runs."""
     return test._testMethodName
 
 
-@contextlib.contextmanager
-def replaced_runners(
-    unittest_main: Callable[[Any], None],
-    run_suite: Callable[[unittest.TestSuite], unittest.TestResult],
-    pytest_main: Callable[..., int],
-) -> Iterator[None]:
-    """Within the block, call these in place of the three ways to start a test runner.
+def is_load_failure(test: unittest.TestCase) -> bool:
+    """Whether the loader has made `test` to stand for a module that it failed on, or skipped."""
+    return type(test).__module__ == "unittest.loader"
 
-    `unittest_main` gets the `TestProgram`, once that has read its arguments and loaded its tests.
+
+def fixture_of(test: object) -> str:
+    """The fixture, such as `setUpClass`, that a result is about. "" if it is about a test."""
+    if type(test).__name__ == "_ErrorHolder":
+        return str(test).partition(" ")[0]
+    return ""
+
+
+def set_members(suite: unittest.BaseTestSuite, members: list[Any]) -> None:
+    """Have `suite` hold `members` in place of its own."""
+    suite._tests = members
+
+
+def wrap_discovery(around: Callable[[str, str, Callable[[], Any]], Any]) -> None:
+    """Have unittest's discovery call `around(path, pattern, load)` for each file and folder.
+
+    Both functions return the path's suite or None, and whether to search the folder.
     """
-    replacements = {
-        "unittest.TestProgram.runTests": lambda program: unittest_main(program),
-        "unittest.TextTestRunner.run": lambda runner, test: run_suite(test),
-        "pytest.main": pytest_main,
-    }
-    with contextlib.ExitStack() as patches:
-        for target, replacement in replacements.items():
-            patches.enter_context(mock.patch(target, replacement))
-        yield
+    loader_class: Any = unittest.TestLoader
+    find = loader_class._find_test_path
+
+    def find_test_path(loader: object, path: str, pattern: str, *more: Any, **named: Any) -> Any:
+        return around(path, pattern, lambda: find(loader, path, pattern, *more, **named))
+
+    loader_class._find_test_path = find_test_path
+
+
+def announce_tests(announce: Callable[[unittest.TestCase, unittest.TestResult], None]) -> None:
+    """Have every suite call `announce` between one test's teardowns and the next one's set-ups."""
+    suite_class: Any = unittest.TestSuite
+    change_module = suite_class._handleModuleFixture
+    tear_down_module = suite_class._handleModuleTearDown
+    unannounced: dict[int, unittest.TestCase] = {}  # by the id of the result
+
+    def announce_once(result: unittest.TestResult) -> None:
+        if id(result) in unannounced:
+            announce(unannounced.pop(id(result)), result)
+
+    def handle_fixture(suite: object, test: unittest.TestCase, result: unittest.TestResult) -> None:
+        unannounced[id(result)] = test
+        change_module(suite, test, result)  # if there is a change, it tears down and then sets up
+        announce_once(result)
+
+    def handle_teardown(suite: object, result: unittest.TestResult) -> None:
+        tear_down_module(suite, result)
+        announce_once(result)
+
+    suite_class._handleModuleFixture = handle_fixture
+    suite_class._handleModuleTearDown = handle_teardown
 
 
 # CPython
@@ -131,6 +135,7 @@ def forget_exit_functions() -> None:
     atexit._clear()
 
 
-def run_exit_functions() -> None:
-    """Run all that is registered with `atexit`, which `os._exit` would skip."""
+def shut_down() -> None:
+    """Wait for other threads and run the exit functions, both of which `os._exit` would skip."""
+    vars(threading)["_shutdown"]()
     atexit._run_exitfuncs()

@@ -11,7 +11,18 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
-from ..contract.events import Event, Exited, Forked, Request, decode_request, encode_event
+from ..contract.events import (
+    Collected,
+    Collecting,
+    Event,
+    Exited,
+    Forked,
+    Proceed,
+    Request,
+    Run,
+    decode_request,
+    encode_event,
+)
 from ..system.processes import adopt_orphans, die_with_parent, end_children, has_children
 
 Handler = Callable[[Request], None]
@@ -34,7 +45,7 @@ class ForkServer:
     def emit(self, event: Event) -> None:
         """Send `event` to the supervisor."""
         if self._getpid() != self._pid:
-            os._exit(0)  # a test forked, and its child ran on into pytest
+            os._exit(0)  # a test forked, and its child ran on into the runner
         # The first line break ends any line that a killed child has left unfinished.
         self._send(b"\n" + encode_event(event) + b"\n")
 
@@ -42,24 +53,45 @@ class ForkServer:
         """Wait until the supervisor has filed the output so far."""
         self._receive(1)
 
+    def may_collect(self, path: str, *, is_file: bool) -> bool:
+        """Announce what is collected next, and return whether the supervisor wants it."""
+        self.emit(Collecting(path, is_file))
+        return self._next_request(_refuse) == Proceed(is_wanted=True)
+
+    def offer(self, collected: Collected, run: Callable[[list[int]], None]) -> None:
+        """Report a runner's tests, and give `run` the positions that the supervisor chooses."""
+
+        def handle(request: Request) -> None:
+            if isinstance(request, Run):
+                run(request.positions)
+            else:
+                _refuse(request)
+
+        self.emit(collected)
+        handle(self._next_request(handle))
+
     def serve(self, handle: Handler) -> NoReturn:
         """Give each request for this process to `handle`, here or in a fork."""
-        adopt_orphans()
-        gc.freeze()  # or each child would copy the whole heap at its first collection
+        while True:
+            handle(self._next_request(handle))
+
+    def _next_request(self, handle_in_fork: Handler) -> Request:
+        """The next request that this process is to do itself. Those before it go to forks."""
         for line in self._lines:
             if not line.strip():
                 continue  # meant to end the `wait` of a child that has died
             envelope = decode_request(line)
             if envelope.depth != self._depth:
                 continue  # meant for a child that has died
-            if envelope.fork:
-                self._fork(handle, envelope.request)
-            else:
-                handle(envelope.request)
+            if not envelope.fork:
+                return envelope.request
+            self._fork(handle_in_fork, envelope.request)
         os._exit(0)
 
     def _fork(self, handle: Handler, request: Request) -> None:
         """Handle `request` in a child, and report the child's end."""
+        adopt_orphans()
+        gc.freeze()  # or each child would copy the whole heap at its first collection
         random_state = random.getstate()
         pid = os.fork()
         if pid:
@@ -81,6 +113,10 @@ class ForkServer:
             traceback.print_exc()
             os._exit(1)
         os._exit(0)
+
+
+def _refuse(request: Request) -> NoReturn:
+    raise TypeError(f"{request} comes out of turn")
 
 
 def can_fork(*, trust_native_threads: bool) -> bool:

@@ -11,23 +11,20 @@ import io
 import os
 import pkgutil
 import resource
+import socket
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-import pytest
-
-from ..contract.events import Collect, Preload, Preloaded, Request, Warm
-from ..system.processes import die_with_parent
+from ..contract.events import Ending, Preload, Preloaded, Request, StartCall, UsedNetwork, Warm
+from ..system.processes import die_with_parent, volunteer_for_oom_killer
 from . import compat
-from .configuration import root_folder, showing_original
 from .fork_server import ForkServer, can_fork
-from .plugin import Plugin
+from .programs import run_program
 
 _NEVER_EVICTED = frozenset({"pytest", *compat.PYTEST_INTERNALS, "__main__"})
-_FIXED_OPTIONS = ("--capture=no", "--tb=native", "--maxfail=0", "--color=no", "--no-header", "-qq")
 
 
 def main() -> None:
@@ -35,6 +32,7 @@ def main() -> None:
     server = ForkServer(int(sys.argv[2]))
     del sys.path[0]  # it was there to import the harness
     die_with_parent()
+    volunteer_for_oom_killer()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.enable()
     for stream in (sys.stdout, sys.stderr):
@@ -47,15 +45,15 @@ def main() -> None:
 
 
 def _handle(server: ForkServer, request: Request) -> None:
-    """Do a request that comes before pytest has started. The plugin takes those after."""
+    """Do a request that comes before a runner has started."""
     if isinstance(request, Warm):
         _warm(request)
     elif isinstance(request, Preload):
         _preload(server, request)
-    elif isinstance(request, Collect):
-        _collect(server, request)
+    elif isinstance(request, StartCall):
+        _call(server, request)
     else:
-        raise TypeError(f"{request} needs a collected file")
+        raise TypeError(f"{request} needs a runner")
 
 
 def _warm(request: Warm) -> None:
@@ -74,21 +72,33 @@ def _preload(server: ForkServer, request: Preload) -> None:
         server.serve(partial(_handle, server))
 
 
-def _collect(server: ForkServer, request: Collect) -> NoReturn:
-    """Run pytest with our plugin, which collects the file and then serves the supervisor."""
-    tree = Path(request.tree)
+def _call(server: ForkServer, request: StartCall) -> NoReturn:
+    """Run the invocation's program in this fork, and end as Python would."""
     _act_as_invoked(request)
-    with contextlib.ExitStack() as originals:
-        for path in request.changed_configuration:
-            original = Path(request.base_configuration, path)
-            originals.enter_context(showing_original(tree / path, original))
-        plugin = Plugin(server, request, on_configured=originals.close)
-        status = pytest.main(_pytest_arguments(request), plugins=[plugin])
-    compat.run_exit_functions()
+    if request.watches_network:
+        _watch_network(server)
+    status = run_program(server, request)
+    server.emit(Ending())
+    compat.shut_down()
     os._exit(status)
 
 
-def _act_as_invoked(request: Collect) -> None:
+def _watch_network(server: ForkServer) -> None:
+    """Tell the supervisor when this process first binds or connects a network socket."""
+    unreported = {os.getpid()}  # a test's forks must not write to the supervisor
+    getpid = os.getpid
+
+    def audit(event: str, arguments: tuple[socket.socket, ...]) -> None:
+        if event not in ("socket.bind", "socket.connect") or getpid() not in unreported:
+            return
+        if arguments[0].family != socket.AF_UNIX:
+            unreported.clear()
+            server.emit(UsedNetwork())
+
+    sys.addaudithook(audit)
+
+
+def _act_as_invoked(request: StartCall) -> None:
     """Give this fork the folder, arguments and import paths that a new process would have."""
     invocation = request.invocation
     os.chdir(invocation.cwd)
@@ -99,27 +109,11 @@ def _act_as_invoked(request: Collect) -> None:
     os.environ.update(PYTHONPATH=os.pathsep.join(python_path), PWD=invocation.cwd)
     import_paths = [*invocation.first_paths, *python_path]
     sys.path[:0] = import_paths
-    sys.argv = [invocation.main or "pytest", *invocation.argv]
+    sys.argv = [invocation.script or "pytest", *invocation.argv]
     _clear_import_caches()
     view = Path(request.tree).parent / "view"
     _evict_shadowed_modules([*import_paths, str(view)], spare={*_NEVER_EVICTED, request.preload})
     compat.forget_exit_functions()  # what an earlier process has registered is that one's to run
-
-
-def _pytest_arguments(request: Collect) -> list[str]:
-    """The invocation's arguments, between defaults that it may override and options it may not."""
-    root = root_folder(request.invocation, Path(request.tree))
-    given = [argument for argument in request.invocation.args if argument != "--"]
-    return [
-        f"--rootdir={root}",
-        f"--confcutdir={root}",
-        *given,
-        f"--basetemp={request.basetemp}",
-        *_FIXED_OPTIONS,
-        "-o",
-        f"cache_dir={request.basetemp}/cache",
-        *request.pytest_args,
-    ]
 
 
 def _import_quietly(modules: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""From pytest's reports on one test to its outcome."""
+"""From a runner's reports on one test to its outcome."""
 
 from __future__ import annotations
 
@@ -27,6 +27,11 @@ def failure_text(report: pytest.TestReport | pytest.CollectReport) -> str:
         _file, _line, text = report.longrepr
     else:
         text = str(report.longrepr or "")
+    return shortened(text)
+
+
+def shortened(text: str) -> str:
+    """The end of a traceback, without the test runner's frames."""
     text = _RUNNER_FRAME.sub("", text[-_SEARCHED_CHARACTERS:])
     return text.strip()[-DETAIL_CHARACTERS:].encode(errors="replace").decode()
 
@@ -45,11 +50,18 @@ class Tally:
     def __init__(self) -> None:
         self._stages: list[_Stage] = []
 
-    def add(self, report: pytest.TestReport) -> None:
+    def add_report(self, report: pytest.TestReport) -> None:
         """Count a report. A setup or a teardown that passes is not yet a pass of the test."""
+        if str(report.outcome) == "rerun":
+            self._stages.clear()  # a plugin tries the test again, and the last attempt counts
+            return
         outcome = _outcome(report)
         if outcome != "passed" or report.when == "call":
-            self._stages.append(_Stage(report.when or "", outcome, failure_text(report)))
+            self.add(report.when or "", outcome, failure_text(report))
+
+    def add(self, stage: str, outcome: Outcome, text: str = "") -> None:
+        """Count the outcome of a test's `setup`, `call` or `teardown`."""
+        self._stages.append(_Stage(stage, outcome, text))
 
     @property
     def outcome(self) -> Outcome:
@@ -58,14 +70,12 @@ class Tally:
             return "missing"
         return worst(stage.outcome for stage in self._stages)
 
-    def as_event(self, test: str) -> Finished:
-        """The result, for the test with this id."""
+    def as_event(self) -> Finished:
+        """The test's result."""
         failed_stages = {stage.name for stage in self._stages if stage.outcome in FAILING}
         texts = [stage.text for stage in self._stages if stage.text]
         detail = "\n".join(texts[:_MAX_TEXTS])[-DETAIL_CHARACTERS:]
-        return Finished(
-            test, self.outcome, detail, failed_only_in_teardown=failed_stages == {"teardown"}
-        )
+        return Finished(self.outcome, detail, failed_only_in_teardown=failed_stages == {"teardown"})
 
 
 def _outcome(report: pytest.TestReport) -> Outcome:

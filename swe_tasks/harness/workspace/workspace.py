@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..contract.files import File
 from ..contract.removal import remove_tree
 from ..policy.inherited import inherited_variables
-from ..policy.protected_files import OWN_CONFIGURATION, is_configuration
+from ..policy.protected_files import is_configuration
 from .folders import CONFIGURATION, HOME, ROOT, SHIMS, SITE, TMP, TREE, VENV, VIEW
 from .sources import Sources
 from .tree_sync import Link, TreeSpec, TreeSync, copies
@@ -29,7 +27,12 @@ _EMPTY_REPOSITORY: TreeSpec = {
 
 def shorten(text: str, root: Path) -> str:
     """`text` with paths as a task's author knows them, the same in every sandbox."""
-    return re.sub(rf"{re.escape(str(root))}/({TREE}|{VIEW}|{SITE})(/|\b)", "", text)
+    sandbox = root.parent
+    if sandbox.name not in text:
+        return text
+    text = re.sub(rf"{re.escape(str(root))}/({TREE}|{VIEW}|{SITE})(/|\b)", "", text)
+    text = text.replace(str(root / HOME), "~").replace(str(root / TMP), "$TMPDIR")
+    return text.replace(str(sandbox), "$SANDBOX")
 
 
 class Workspace:
@@ -98,33 +101,6 @@ class Workspace:
     def capture(self, spec: TreeSpec) -> TreeSpec:
         """What the root holds now that a program has run in it. It was last reset to `spec`."""
         return self.mirror.capture(spec, keep=self.folder / "built")
-
-    @contextlib.contextmanager
-    def keeping(self, paths: Iterable[str]) -> Iterator[None]:
-        """Undo what the block does to the test files at `paths`, and to pytest's set-up of them."""
-        tests = [self.tree / path for path in paths]
-        set_up = self._set_up_files(tests)
-        kept = {file: file.read_bytes() for file in (*tests, *set_up) if os.path.isfile(file)}
-        try:
-            yield
-        finally:
-            for file in set_up:
-                if file not in kept and os.path.isfile(file):
-                    file.unlink()
-            for file, data in kept.items():
-                if os.path.isfile(file) and file.read_bytes() != data:
-                    file.unlink()  # it may have become a link
-                    file.write_bytes(data)
-
-    def _set_up_files(self, tests: list[Path]) -> list[Path]:
-        """The places in the tree where pytest would look for hooks and settings for `tests`."""
-        folders: set[Path] = set()
-        for test in tests:
-            folders.update(folder for folder in test.parents if folder.is_relative_to(self.tree))
-        places: list[Path] = []
-        for folder in folders:
-            places += [folder / name for name in ("conftest.py", *OWN_CONFIGURATION)]
-        return places
 
     def environment(self, sources: Sources, repeat: int) -> dict[str, str]:
         """The whole environment of a build or a test. Little of the caller's own is in it."""

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.job import Phase
 from swe_tasks.harness.contract.report import JobReport, RepeatResult
 from swe_tasks.harness.policy.protected_files import is_configuration, pytest_section
@@ -11,6 +12,7 @@ from swe_tasks.task.patch import Patch
 from swe_tasks.verdict.grades import GradeFindings
 
 from .prepared_task import AppliedPatch, PreparedTask
+from .second_try import StartedJob, port_in_use
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,19 @@ class PatchRun:
                 code, message = report.failure
                 return Note(code=code, message=message)
         return None
+
+    def check_machine(self) -> None:
+        """Raise `MachineError` if the machine has kept the tests from showing what they would."""
+        for report in self._all_reports:
+            if report.failure and report.met_a_limit:
+                raise MachineError(report.failure[1])
+        for run in self.runs("fixed"):
+            test = port_in_use(run)
+            if test and run.used_shared_network:
+                raise MachineError(
+                    f"{test} needs a port that is in use on this machine",
+                    "Free it, or use --runner docker.",
+                )
 
     @property
     def selected(self) -> set[str]:
@@ -155,7 +170,7 @@ def _run_phases(
         # One job compiles both phases, and the others find its libraries in the cache.
         prepared.progress("building")
         job = prepared.job("fixed", fix, [], calls=calls)
-        built = prepared.submit(job, fresh=fresh).result()
+        built = StartedJob(prepared, job, fresh=fresh).report()
         reports["fixed"].append(built)
         if built.failure:
             return PatchRun(fix, reports)
@@ -163,12 +178,12 @@ def _run_phases(
     # Each repeat is a job that can have a core of its own, unless that would repeat the build.
     numbers = list(range(1, repeat + 1))
     batches = [numbers] if traits.once_per_phase else [[number] for number in numbers]
-    futures = []
+    started = []
     for phase in phases:
         for batch in batches:
             job = prepared.job(phase, fix, batch, calls=calls)
-            futures.append((phase, prepared.submit(job, fresh=fresh)))
+            started.append((phase, StartedJob(prepared, job, fresh=fresh)))
     prepared.progress("testing")
-    for phase, future in futures:
-        reports[phase].append(future.result())
+    for phase, started_job in started:
+        reports[phase].append(started_job.report(earlier=reports[phase]))
     return PatchRun(fix, reports)

@@ -43,8 +43,10 @@ class PreparedTask:
     Each part is worked out when it is first needed, so a cached result costs no download.
     """
 
-    def __init__(self, task: Task, session: Session) -> None:
+    def __init__(self, task: Task, session: Session, *, as_recorded: bool = False) -> None:
+        """With `as_recorded`, tests run as in 0.1.0: each class apart, and without capture."""
         self.task = task
+        self.as_recorded = as_recorded
         self.manifest = task.manifest
         missing = self.manifest.snapshot.needs_source
         if missing:
@@ -79,6 +81,8 @@ class PreparedTask:
         # A task's own build line may make the very package that would be preloaded.
         preload = "" if self.manifest.traits.takes_command else project.preload
         import_paths = [*self.manifest.runtime.import_paths, *project.import_paths]
+        if self.as_recorded:
+            project = replace(project, pytest_args=[*project.pytest_args, "--capture=no"])
         return replace(project, layout=layout, preload=preload, import_paths=import_paths)
 
     @property
@@ -153,14 +157,21 @@ class PreparedTask:
             ignore=self.manifest.tests.ignore,
             timeout=self.manifest.tests.timeout,
             source_paths=self.manifest.tests.source_paths,
-            isolation=self.manifest.tests.isolation,
+            isolation="class" if self.as_recorded else self.manifest.tests.isolation,
             calls=calls,
             compile_jobs=self.session.jobs,
         )
 
     def submit(
-        self, job: Job, environment: Environment | None = None, *, fresh: bool = False
+        self,
+        job: Job,
+        environment: Environment | None = None,
+        *,
+        fresh: bool = False,
+        alone: bool = False,
     ) -> Future[JobReport]:
         """Queue a job, by default in the task's own environment."""
         request = JobRequest(job, self.snapshot.archive, self.progress, self.task.id)
-        return self.session.submit(environment or self.environment, request, fresh=fresh)
+        return self.session.submit(
+            environment or self.environment, request, fresh=fresh, alone=alone
+        )

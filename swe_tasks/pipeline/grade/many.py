@@ -14,7 +14,7 @@ from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.pipeline.scheduling.shards import runtime_of
 from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.folder import SOLUTION, Task
-from swe_tasks.verdict.grades import Grade, Problem
+from swe_tasks.verdict.grades import Grade, Problem, with_failed_controls
 from swe_tasks.verdict.models import with_fields
 from swe_tasks.verdict.scores import Score, score
 
@@ -32,11 +32,13 @@ class GradeSummary(BaseModel):
 
     @property
     def exit_status(self) -> int:
-        """0, unless we or the machine failed. A model's misses are no failure."""
+        """0, unless we or the machine failed, or no task was graded. A miss is no failure."""
         grade_failed = any(grade.status == "error" for grade in self.results)
         task_failed = any(problem.code == "task-error" for problem in self.problems)
         if grade_failed or task_failed:
             return MachineError.exit_status
+        if not any(score.tasks for score in self.scores):
+            return TaskError.exit_status
         return 0
 
 
@@ -84,8 +86,8 @@ def grade_predictions(
         elif folder in summaries:
             requests.setdefault(GradeRequest(folder, prediction.patch), []).append(prediction)
 
-    # By runtime, so that an environment's tasks run together.
-    queue = sorted(requests, key=lambda request: runtime_of(request.folder))
+    # By runtime, so that an environment's tasks run together, and then by task, for its control.
+    queue = sorted(requests, key=lambda request: (runtime_of(request.folder), request.folder))
     calls = {
         request: _grade_call(request, summaries[request.folder], use_cache) for request in queue
     }
@@ -99,6 +101,7 @@ def grade_predictions(
             on_grade(grades[prediction], total)
 
     results = [grades[prediction] for prediction in predictions if prediction in grades]
+    results = with_failed_controls(results)
     fidelities = {folder.name: summary.fidelity for folder, summary in summaries.items()}
     models = dict.fromkeys(prediction.model for prediction in predictions)  # each once, in order
     return GradeSummary(

@@ -35,6 +35,7 @@ class _WaitingJob:
     environment: Environment
     request: JobRequest
     fresh: bool
+    alone: bool
     report: Future[JobReport]
 
 
@@ -63,17 +64,27 @@ class Session:
         self.runner.sandboxes.max_idle = 2 * self.jobs
         self._lock = threading.Lock()  # guards `_waiting`
         self._waiting: list[_WaitingJob] = []
+        self._cores = threading.Semaphore(self.jobs)
+        self._turn = threading.Lock()  # held while a job gathers its cores
         self._job_threads = ThreadPoolExecutor(self.jobs)
         # One more than the cores, so that the next task is ready when a core comes free.
         self._task_threads = ThreadPoolExecutor(self.jobs + 1)
         logger.info("the limit of jobs at a time is %d", self.jobs)
 
     def submit(
-        self, environment: Environment, request: JobRequest, *, fresh: bool = False
+        self,
+        environment: Environment,
+        request: JobRequest,
+        *,
+        fresh: bool = False,
+        alone: bool = False,
     ) -> Future[JobReport]:
-        """Install the environment, and queue the job. A `fresh` one gets a sandbox of its own."""
+        """Install the environment, and queue the job.
+
+        A `fresh` one gets a sandbox of its own. While one runs `alone`, no other does.
+        """
         self.runner.prepare(environment, request.progress)
-        waiting = _WaitingJob(environment, request, fresh, Future())
+        waiting = _WaitingJob(environment, request, fresh, alone, Future())
         logger.debug("%s waits for a core", request)
         with self._lock:
             self._job_threads.submit(self._run_next_job)
@@ -114,10 +125,16 @@ class Session:
                 return
             job = max(self._waiting, key=self._reuse_score)
             self._waiting.remove(job)
+        cores = self.jobs if job.alone else 1
+        with self._turn:
+            for _ in range(cores):
+                self._cores.acquire()
         try:
             job.report.set_result(self.runner.run(job.environment, job.request, fresh=job.fresh))
         except Exception as error:
             job.report.set_exception(error)
+        finally:
+            self._cores.release(cores)
 
     def _reuse_score(self, waiting: _WaitingJob) -> int:
         return self.runner.sandboxes.reuse_score(waiting.environment, waiting.request.job)

@@ -1,13 +1,13 @@
 """Run a task's tests on released wheels, with nothing of the task laid over them."""
 
 import re
-from concurrent.futures import Future
 from dataclasses import replace
 
 from swe_tasks.errors import MachineError
-from swe_tasks.harness.contract.report import JobReport, RepeatResult
+from swe_tasks.harness.contract.report import RepeatResult
 from swe_tasks.pipeline.execution.patch_run import PatchRun
 from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, PreparedTask
+from swe_tasks.pipeline.execution.second_try import StartedJob
 from swe_tasks.runners.environment import Environment
 from swe_tasks.verdict.controls import (
     base_control,
@@ -18,16 +18,14 @@ from swe_tasks.verdict.controls import (
 from swe_tasks.verdict.models import TaskResult
 
 
-def start_unpatched_wheel_run(
-    prepared: PreparedTask, environment: Environment
-) -> Future[JobReport]:
+def start_unpatched_wheel_run(prepared: PreparedTask, environment: Environment) -> StartedJob:
     """Start one repeat of the task's tests on the environment's wheel, as it was released."""
     job = replace(prepared.job("base", NO_PATCH, [1]), unpatched_wheel=True)
-    return prepared.submit(job, environment)
+    return StartedJob(prepared, job, environment)
 
 
 def check_wheel_lacks_fix(
-    prepared: PreparedTask, solved: PatchRun, result: TaskResult, unpatched: Future[JobReport]
+    prepared: PreparedTask, solved: PatchRun, result: TaskResult, unpatched: StartedJob
 ) -> TaskResult:
     """The result, amended if the task's wheel passes an F2P test without the solution."""
     run = _wait_for_run(unpatched)
@@ -41,13 +39,11 @@ def check_wheel_lacks_fix(
     )
 
 
-def check_controls(
-    prepared: PreparedTask, result: TaskResult, unpatched: Future[JobReport]
-) -> TaskResult:
+def check_controls(prepared: PreparedTask, result: TaskResult, unpatched: StartedJob) -> TaskResult:
     """The result with the control on the task's wheel, and on a fixed release if it names one."""
     manifest = prepared.manifest
     prepared.progress("running the controls")
-    controls = [base_control(result.tests, _wait_for_run(unpatched), str(manifest.wheel))]
+    controls = [base_control(result, _wait_for_run(unpatched), str(manifest.wheel))]
     if manifest.fixed_requirements:
         environment = prepared.environments.with_requirements(manifest.fixed_requirements)
         release = _wait_for_run(start_unpatched_wheel_run(prepared, environment))
@@ -64,8 +60,8 @@ def _may_run_from_wheel(prepared: PreparedTask, path: str) -> bool:
     return True
 
 
-def _wait_for_run(future: Future[JobReport]) -> RepeatResult:
-    report = future.result()
+def _wait_for_run(started: StartedJob) -> RepeatResult:
+    report = started.report()
     if report.failure:
         _, message = report.failure
         raise MachineError(f"a control could not run: {message}")

@@ -15,6 +15,7 @@ from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.folder import INSTRUCTION, SCRIPT, SOLUTION, TEST_PATCH, Task
 from swe_tasks.task.notes import Note
+from swe_tasks.verdict.controls import without_controls
 from swe_tasks.verdict.judge import judge_failure, judge_runs
 from swe_tasks.verdict.models import TaskResult, with_fields
 from swe_tasks.verdict.rules import RunLimitations, verdict_for
@@ -106,15 +107,18 @@ def _verify(prepared: PreparedTask, options: VerifyOptions, logs: Path) -> TaskR
         unpatched = start_unpatched_wheel_run(prepared, prepared.environment)
     solved = run_patch(prepared, prepared.task.solution, ("base", "fixed"), options.repeat)
     if unpatched:
-        unpatched.exception()  # waits for the job without raising, so that none outlives its task
+        unpatched.wait()  # so that no job outlives its task
     for phase in solved.reports:
         cache.write(logs / f"{phase}.log", solved.log(phase))
 
+    solved.check_machine()
     result = _judge(prepared, solved, logs)
     if unpatched and wheel_may_hold_fix and result.verdict == "valid":
         result = check_wheel_lacks_fix(prepared, solved, result, unpatched)
     if unpatched and runs_controls and result.verdict in ("valid", "needs-hardware"):
         result = check_controls(prepared, result, unpatched)
+    if options.controls and not runs_controls:
+        result = without_controls(result)
     if options.strength and result.verdict == "valid":
         result = check_strength(prepared, solved, result)
     return result.amended(warnings=_run_warnings(prepared, solved))
@@ -138,6 +142,8 @@ def _judge(prepared: PreparedTask, solved: PatchRun, logs: Path) -> TaskResult:
         pass_to_pass=judgement.pass_to_pass,
         tests=judgement.tests,
         failures=judgement.failures,
+        changing_ids=judgement.changing_ids,
+        isolation=prepared.manifest.tests.isolation,
         build=prepared.manifest.runtime.build,
         fidelity=prepared.fidelity,
         not_exercised=solved.not_exercised,

@@ -5,11 +5,13 @@ import os
 import platform
 import shutil
 import sys
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from swe_tasks import cache
+from swe_tasks import cache, settings
 from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.job import Network
 from swe_tasks.harness.contract.report import JobReport
 from swe_tasks.runners.choose import usable_cores
 from swe_tasks.runners.environment import Environment
@@ -86,6 +88,8 @@ class LocalRunner(Runner):
         Nothing stops a test from writing into it, be it this job's or another's. Then neither a
         report nor an error can be trusted.
         """
+        network: Network = "shared" if settings.current().shares_network else "loopback"
+        request = replace(request, job=replace(request.job, network=network))
         venv = VirtualEnv(environment)
         for _ in range(_MAX_ATTEMPTS):
             self.prepare(environment, request.progress)

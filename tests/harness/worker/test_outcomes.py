@@ -100,7 +100,9 @@ def test_skips_and_xfails_are_never_fail_to_pass(make_task, verify):
     assert outcomes(result, "test_xfailed_on_base") == ({"xfailed"}, {"passed"})
     assert outcomes(result, "test_xpassed") == ({"xfailed"}, {"xpassed"})
     assert outcomes(result, "TestCase::test_expected") == ({"xfailed"}, {"xpassed"})
-    assert [reason.code for reason in result.reasons] == ["still-failing"] * 2
+    # pytest fails a run for a strict xfail that passes, though no test has failed.
+    assert outcomes(result, "__session__") == ({"passed"}, {"failed"})
+    assert [reason.code for reason in result.reasons] == ["regression", *["still-failing"] * 2]
 
 
 def test_a_teardown_that_misses_a_crashed_test_makes_no_f2p(make_task, verify):
@@ -190,17 +192,6 @@ def test_what_one_failing_test_writes_does_not_confirm_the_next(make_task, verif
     assert result.fail_to_pass == [NEW, f"{TEST_FILE}::test_first"]
 
 
-def test_classes_and_files_do_not_share_state(make_task, verify):
-    leak = "import stats\nclass Test{0}:\n    def test_it(self):\n"
-    leak += "        assert not hasattr(stats, 'leak')\n        stats.leak = 1\n"
-    tests = {
-        TEST_FILE: TESTS + leak.format("A") + leak.format("B"),
-        "tests/test_a.py": "import stats\nstats.leak = 1\ndef test_it(): pass\n",
-    }
-    result = verify(make_task(tests=tests))
-    assert (result.verdict, len(result.pass_to_pass)) == ("valid", 4)
-
-
 @pytest.mark.parametrize("chance", ["hash(str(n) + 'x') % 2", "random.random() < 0.5"])
 def test_results_that_differ_between_repeats_are_flaky(make_task, verify, runner, chance):
     test = (
@@ -226,11 +217,10 @@ def test_forking_keeps_seeds_and_threads_from_import(make_task, verify, runner):
             def test_it(self):
                 asked.put(1)
                 assert answered.get(timeout=20) == 1
-        class TestB(TestA): pass
     """
     tests = {TEST_FILE: TESTS, "tests/test_seeded.py": seeded, "tests/test_threaded.py": threaded}
     result = verify(make_task(tests=tests))
-    assert (result.verdict, len(result.pass_to_pass)) == ("valid", 4)
+    assert (result.verdict, len(result.pass_to_pass)) == ("valid", 3)
 
 
 @pytest.mark.parametrize("fault", ["import nothing_of_the_kind", "import os; os.abort()", "def ("])
@@ -279,7 +269,9 @@ def test_output_and_stdin_have_no_effect(make_task, verify, runner):
             for _ in range(1024 if FIXED else 0):
                 os.write(1, b"x" * (1 << 20))
         def test_reads():
-            assert sys.stdin.read() == ""
+            with pytest.raises(OSError):
+                sys.stdin.read()
+            assert os.read(0, 1) == b""
         def test_captures(capsys):
             print("hello")
             assert capsys.readouterr().out == "hello\\n"

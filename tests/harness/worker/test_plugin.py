@@ -1,4 +1,4 @@
-"""A project's own pytest set-up works as under plain pytest, though each file has a process."""
+"""A project's own pytest set-up works as under plain pytest."""
 
 import pytest
 
@@ -185,3 +185,34 @@ def test_a_broken_conftest_fails_only_what_its_call_names(make_task, verify):
 def test_ids_hold_no_path_of_the_sandbox(make_task, verify):
     result = verify(make_task("@pytest.mark.parametrize('f', [__file__])\ndef test_it(f): pass"))
     assert result.pass_to_pass == [OLD, f"{TEST_FILE}::test_it[{TEST_FILE}]"]
+
+
+def test_ids_hold_no_home_or_temporary_folder(make_task, verify, runner):
+    test = """
+        import tempfile
+        PLACES = [os.path.expanduser("~/a"), tempfile.gettempdir(), sys.executable]
+        PLACES.append(os.getcwd() + "/b")
+        @pytest.mark.parametrize("place", PLACES)
+        def test_it(place): pass
+    """
+    ids = ["~/a", "$TMPDIR", "$SANDBOX/run/venv/bin/python", "b"]
+    assert verify(make_task(test)).pass_to_pass[1:] == [f"{TEST_FILE}::test_it[{id}]" for id in ids]
+
+
+def test_ids_that_change_count_for_nothing_even_beside_a_crash(make_task, verify):
+    test = """
+        import uuid
+        def test_crashes(): FIXED or os.abort()
+        @pytest.mark.parametrize("name", [uuid.uuid4().hex, uuid.uuid4().hex])
+        def test_it(name): FIXED or os.abort()
+        setattr(sys.modules[__name__], f"test_{uuid.uuid4().hex}", lambda: None)
+    """
+    result = verify(make_task(test))
+    assert (result.verdict, codes(result.warnings)) == ("valid", {"unstable-id"})
+    assert (len(result.fail_to_pass), result.pass_to_pass) == (2, [OLD])
+
+
+def test_a_test_that_a_plugin_retries_has_its_last_outcome(make_task, verify):
+    test = "TRIES = []\n@pytest.mark.flaky(reruns=1)\ndef test_it(): TRIES.append(1); TRIES[1]\n"
+    task = make_task(test, toml="[runtime]\nrequires = ['pytest-rerunfailures']\n")
+    assert verify(task, repeat=1).pass_to_pass == [OLD, f"{TEST_FILE}::test_it"]

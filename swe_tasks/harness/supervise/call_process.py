@@ -1,0 +1,171 @@
+"""The supervisor's handle on one process of a call, which knows how far that has got."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import time
+from pathlib import Path
+
+from ..contract.events import (
+    Capturing,
+    Collected,
+    Collecting,
+    Ending,
+    Event,
+    Exited,
+    Finished,
+    Proceed,
+    PytestStarted,
+    Run,
+    StartCall,
+    Started,
+    TimedOut,
+    UsedNetwork,
+)
+from ..contract.limits import DETAIL_CHARACTERS
+from ..system.output_log import OutputLog
+from ..system.processes import seconds_waiting_for_a_core
+from .blame import result_of_ending
+from .fork_client import ForkClient
+
+_CLEAN_UP_SECONDS = 10  # for the end of a process whose tests have failed already
+_MAX_STRETCH = 4  # times the timeout, on a machine so busy that the process waits for a core
+
+
+class CallProcess:
+    """A worker that runs a call's program. Close it to end all that it has started."""
+
+    def __init__(
+        self, interpreter: ForkClient, request: StartCall, output: OutputLog, timeout: float
+    ) -> None:
+        self.named = request.invocation.named_in(Path(request.tree))  # by its latest runner
+        self.collecting = ""  # the path that it is collecting
+        self.awaits_tests = True  # its program or its latest pytest has yet to collect
+        self.unfinished: dict[int, str] = {}  # the ids of the tests that it owes, by position
+        self.last_started: int | None = None
+        self.has_failures = False  # the supervisor sets this
+        self.is_ending = False
+        self.used_network = False
+
+        self._interpreter = interpreter
+        self._output = output
+        self._timeout = timeout
+        self._capture_files: list[int] = []
+        self._ending: Exited | None = None  # its own, if that came while a fork of it ran
+        self._parent_depth = interpreter.depth
+        interpreter.fork(request)
+
+    @property
+    def pid(self) -> int | None:
+        """The id of the process that runs tests, unless it has ended."""
+        if self._interpreter.depth > self._parent_depth:
+            return self._interpreter.pids[-1]
+        return None
+
+    def next_event(self) -> Event:
+        """The next event. `Collecting`, `Collected` and `Finished` wait for an answer."""
+        event = self._ending or self._wait_for_event()
+        if isinstance(event, PytestStarted):
+            self.named = event.paths
+            self.awaits_tests = True
+        elif isinstance(event, Capturing):
+            self._open_capture_files()
+            self.resume()
+        elif isinstance(event, Collecting):
+            self.collecting = event.path
+        elif isinstance(event, Collected):
+            self.collecting = ""
+            self.awaits_tests = False
+            self.last_started = None
+        elif isinstance(event, Started):
+            self.last_started = event.position
+        elif isinstance(event, Ending):
+            self.is_ending = True
+        elif isinstance(event, UsedNetwork):
+            self.used_network = True
+        return event
+
+    def proceed(self, *, is_wanted: bool) -> None:
+        """Answer `Collecting`."""
+        if not is_wanted:
+            self.collecting = ""
+        self._interpreter.send(Proceed(is_wanted))
+
+    def run(self, tests: dict[int, str]) -> None:
+        """Answer `Collected`."""
+        self.unfinished = dict(tests)
+        if not self._ending:
+            self._interpreter.send(Run(list(tests)))
+
+    def resume(self) -> None:
+        """Answer `Finished`."""
+        self._interpreter.resume()
+
+    def run_in_fork(self, positions: list[int]) -> list[Finished]:
+        """Run some tests in a fork, ahead of the answer to `Collected`."""
+        depth = self._interpreter.depth
+        self._interpreter.fork(Run(positions))
+        results: list[Finished] = []
+        while len(results) < len(positions):
+            event = self.next_event()
+            if isinstance(event, Exited) and event.depth < depth:
+                self._ending = event
+            if isinstance(event, (Exited, TimedOut)):
+                results.append(self.result_of(event))
+                break
+            if isinstance(event, Finished):
+                results.append(event)
+                self.resume()
+        self._interpreter.unwind(depth)
+        return results
+
+    def result_of(self, ending: Exited | TimedOut) -> Finished:
+        """The outcome of whatever is blamed for the process's end."""
+        # What pytest has captured dies with the process, and often says why.
+        texts = [_read_end(file) for file in self._capture_files]
+        texts.append(self._output.close_section())
+        output = "\n".join(filter(None, texts))[-DETAIL_CHARACTERS:]
+        return result_of_ending(ending, output, self._timeout)
+
+    def close(self) -> None:
+        """Kill the process, with all that it has started."""
+        self._close_capture_files()
+        self._interpreter.unwind(self._parent_depth)
+
+    def _wait_for_event(self) -> Event:
+        """Wait for an event. Time that the process spends waiting for a core doesn't count."""
+        seconds = self._timeout
+        if self.is_ending and self.has_failures:
+            seconds = min(seconds, _CLEAN_UP_SECONDS)
+        pid = self.pid or 0
+        started = time.monotonic()
+        waited_before = seconds_waiting_for_a_core(pid)
+        deadline = started + seconds
+        while True:
+            event = self._interpreter.next_event(deadline)
+            if not isinstance(event, TimedOut):
+                return event
+            waited = seconds_waiting_for_a_core(pid) - waited_before
+            deadline = started + min(seconds + waited, _MAX_STRETCH * seconds)
+            if deadline <= time.monotonic():
+                return event
+
+    def _open_capture_files(self) -> None:
+        self._close_capture_files()
+        for descriptor in (1, 2):
+            path = f"/proc/{self.pid}/fd/{descriptor}"
+            with contextlib.suppress(OSError):
+                if stat.S_ISREG(os.stat(path).st_mode):
+                    self._capture_files.append(os.open(path, os.O_RDONLY))
+
+    def _close_capture_files(self) -> None:
+        while self._capture_files:
+            os.close(self._capture_files.pop())
+
+
+def _read_end(file: int) -> str:
+    """The last text in an open file."""
+    start = max(os.fstat(file).st_size - DETAIL_CHARACTERS, 0)
+    return os.pread(file, DETAIL_CHARACTERS, start).decode(errors="replace").strip()

@@ -1,0 +1,145 @@
+"""Run a call's program for real, and watch each test runner that it starts."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+import unittest
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..contract.events import Collected, Done, Skipped, StartCall
+from .fork_server import ForkServer
+from .pytest_runner import run_pytest
+from .script import Script
+from .unittest_loader import WatchedLoading
+from .unittest_runner import run_suite
+
+
+def run_program(server: ForkServer, request: StartCall) -> int:
+    """Run the invocation's program, and return its exit status. Failed tests don't change that."""
+    invocation = request.invocation
+    if invocation.script:
+        return _run_script(server, request, Path(invocation.script))
+    if invocation.unittest:
+        _Runners(server, request, script=None).install()
+        unittest.main(module=None, exit=False)
+    else:
+        run_pytest(server, request)
+    return 0
+
+
+def _run_script(server: ForkServer, request: StartCall, file: Path) -> int:
+    """Run a script. If it starts no runner, pytest runs the tests that it has defined."""
+    script = Script(file, request.invocation.module)
+    runners = _Runners(server, request, script)
+    runners.install()
+    try:
+        script.run()
+    except SystemExit as ending:
+        if ending.code:
+            print(f"{file.name} ends in {ending!r}.", file=sys.stderr)
+            return 1
+    except (unittest.SkipTest, pytest.skip.Exception) as skip:
+        if runners.has_started_one:
+            raise
+        server.emit(Skipped(os.path.relpath(file, request.tree), str(skip)))
+        server.offer(Collected([], is_forkable=False), lambda positions: None)
+        server.emit(Done(passed_canaries=[], failure=""))
+        return 0
+    except Exception:
+        traceback.print_exc()
+        return 1
+    if not runners.has_started_one:
+        runners.run_pytest_on(script)
+    return 0
+
+
+class _Runners:
+    """Stands between a program and the runners that it starts.
+
+    To the program, all tests seem to pass, so that one failure hides no later runner. A runner that
+    a test itself starts is left alone.
+    """
+
+    def __init__(self, server: ForkServer, request: StartCall, script: Script | None) -> None:
+        self.has_started_one = False
+        self._is_running = False
+        self._server = server
+        self._request = request
+        self._script = script
+        self._loading = WatchedLoading(server, Path(request.tree), script.file if script else None)
+
+    def install(self) -> None:
+        """Take the place of each way to start a runner."""
+        self._loading.install()
+        real_pytest_main = pytest.main
+        real_run = unittest.TextTestRunner.run
+        real_run_tests = unittest.TestProgram.runTests
+
+        def pytest_main(args: Any = None, plugins: Any = None) -> int:
+            if self._is_running:
+                return real_pytest_main(args, plugins)
+            self._run_pytest(sys.argv[1:] if args is None else args, plugins or ())
+            return pytest.ExitCode.OK
+
+        def run(runner: unittest.TextTestRunner, test: Any) -> unittest.TestResult:
+            return real_run(runner, self._watched(test))
+
+        def run_tests(program: Any) -> None:
+            program.test = self._watched(program.test)  # its runner may be of any class
+            real_run_tests(program)
+
+        vars(pytest)["main"] = pytest_main
+        unittest.TextTestRunner.run = run  # type: ignore[assignment]
+        unittest.TestProgram.runTests = run_tests  # type: ignore[assignment]
+
+    def run_pytest_on(self, script: Script) -> None:
+        """Have pytest run the tests in a script's own namespace."""
+        self._set_running(is_running=True)
+        os.chdir(self._request.invocation.cwd)
+        run_pytest(self._server, self._request, script=script)
+
+    def run_suite(self, suite: Any, result: unittest.TestResult) -> None:
+        """Run a suite or a test. `result` learns only how many tests there are."""
+        self._set_running(is_running=True)
+        result.testsRun += max(suite.countTestCases(), 1)  # unittest fails a run without tests
+        run_suite(self._server, self._request, suite, self._loading, buffer=result.buffer)
+        self._set_running(is_running=False)
+
+    def _run_pytest(self, args: Sequence[object], plugins: Sequence[object]) -> None:
+        self._set_running(is_running=True)
+        words = [str(argument) for argument in args]
+        invocation = replace(self._request.invocation, args=words, cwd=os.getcwd())
+        run_pytest(self._server, replace(self._request, invocation=invocation), plugins)
+        self._set_running(is_running=False)
+
+    def _set_running(self, *, is_running: bool) -> None:
+        self.has_started_one = True
+        self._is_running = is_running
+        self._loading.is_paused = is_running
+        if self._script:
+            self._script.restore_tests()
+
+    def _watched(self, test: Any) -> Any:
+        if self._is_running or isinstance(test, _WatchedSuite):
+            return test
+        return _WatchedSuite(test, self)
+
+
+class _WatchedSuite(unittest.TestSuite):
+    """What a runner of unittest gets in place of its suite."""
+
+    def __init__(self, test: Any, runners: _Runners) -> None:
+        super().__init__([test])
+        self._test = test
+        self._runners = runners
+
+    def run(self, result: unittest.TestResult, debug: bool = False) -> unittest.TestResult:
+        self._runners.run_suite(self._test, result)
+        return result
