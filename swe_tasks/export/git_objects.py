@@ -4,6 +4,7 @@ import hashlib
 import os
 import struct
 from collections.abc import Mapping
+from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +39,13 @@ _CONFIGURATION = """\
 \ttrustctime = false
 """
 _EXCLUDED = [*sorted(IGNORED_NAMES), "/.nox/", "/.tox/", "/.venv/", "/venv/"]
+# What .git/diff imports, so that it leaves out the same files as the graders.
+_MODULES_OF_DIFF = (
+    "contract/limits.py",
+    "contract/paths.py",
+    "policy/leftovers.py",
+    "policy/links.py",
+)
 _VERBATIM = "* -text -eol -filter -ident -working-tree-encoding\n"
 
 
@@ -66,6 +74,7 @@ def git_folder(tree: Tree, below: Listing | None = None, packed: Path | None = N
         files = {
             "HEAD": "ref: refs/heads/main\n",
             "refs/heads/main": head,
+            "refs/swe-tasks/snapshot": head,  # for .git/diff, even after `git commit --amend`
             "config": _CONFIGURATION,
             "info/attributes": _VERBATIM,
             "info/exclude": "".join(f"{pattern}\n" for pattern in _EXCLUDED),
@@ -74,6 +83,7 @@ def git_folder(tree: Tree, below: Listing | None = None, packed: Path | None = N
             **_objects(folder),
             **{f".git/{name}": File.of(text) for name, text in files.items()},
             ".git/index": File.of(_index(entries)),
+            **{f".git/swe_harness/{name}": _harness_file(name) for name in _MODULES_OF_DIFF},
             ".git/diff": File.of(render("diff"), EXECUTABLE),
         }
 
@@ -100,6 +110,10 @@ def clean_patch(snapshot: Snapshot, changes: Files) -> str:
         except UnicodeDecodeError:  # JSON can hold other encodings only as binary data
             (folder / ".gitattributes").write_text("* binary\n")
             return diff().decode()
+
+
+def _harness_file(name: str) -> File:
+    return File.of((resources.files("swe_tasks") / "harness" / name).read_bytes())
 
 
 def _blobs(tree: Tree) -> list[bytes]:

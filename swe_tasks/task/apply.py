@@ -26,6 +26,7 @@ def without_protected(
 
     A rename with one protected side still takes effect on the other.
     """
+    moved_away: list[Section] = []
     kept: list[Section] = []
     dropped: list[str] = []
     for section in patch.sections:
@@ -36,14 +37,14 @@ def without_protected(
         elif section.new and section.new not in protected:
             kept.append(replace(section, is_copy=True))  # the protected source stays
         elif section.old in section.paths and section.old not in protected:
-            # First, as any other section may put a new file in its place.
-            kept.insert(0, Section(section.line, section.old, is_moved_away=True))
-    return replace(patch, sections=kept), dropped
+            moved_away.append(Section(section.line, section.old, is_moved_away=True))
+    # Those come first, as any other section may put a new file in their place.
+    return replace(patch, sections=moved_away + kept), dropped
 
 
 def apply_patch(patch: Patch, snapshot: Snapshot) -> Files:
     """The files that differ from the snapshot's afterwards. Raises `PatchError` on a misfit."""
-    tree = _PatchedTree(patch, snapshot)
+    tree = PatchedTree(patch, snapshot)
     for section in patch.sections:
         tree.apply(section)
     changes = {path: file for path, file in tree.changes.items() if file != snapshot.get(path)}
@@ -52,7 +53,7 @@ def apply_patch(patch: Patch, snapshot: Snapshot) -> Files:
     return changes
 
 
-class _PatchedTree:
+class PatchedTree:
     """A snapshot with the sections of a patch that have been applied so far."""
 
     def __init__(self, patch: Patch, snapshot: Snapshot) -> None:
@@ -70,7 +71,7 @@ class _PatchedTree:
     def apply(self, section: Section) -> None:
         if section.fault:
             raise section.fault
-        old_file = self._old_file(section)
+        old_file = self.old_file(section)
         if section.new and section.new != section.old and self._is_taken(section.new):
             raise self._error(section, f"it creates {section.new}, which already exists")
         if section.binary:
@@ -96,24 +97,25 @@ class _PatchedTree:
         if section.old and not section.is_copy:
             self.changes[section.old] = None
 
-    def _current(self, path: str) -> File | None:
+    def current(self, path: str) -> File | None:
+        """The file at `path` by now."""
         return self.changes[path] if path in self.changes else self._snapshot.get(path)
 
     def _is_taken(self, path: str) -> bool:
         """Whether a file is in the way. One that a later section moves away is not."""
-        if not self._current(path):
+        if not self.current(path):
             return False
         return path in self._written or path not in self._vacated
 
-    def _old_file(self, section: Section) -> File:
+    def old_file(self, section: Section) -> File:
         """The file that the section starts from. A new file starts empty."""
         if section.old is None:
             return File.of(b"")
         if section.new in (None, section.old):
-            file = self._current(section.old)
+            file = self.current(section.old)
         else:
             # The source of a rename or copy is the file as it was before the whole patch.
-            file = self._snapshot.get(section.old) or self._current(section.old)
+            file = self._snapshot.get(section.old) or self.current(section.old)
         if file:
             return file
         if section.new == section.old and [hunk.old_start for hunk in section.hunks] == [0]:

@@ -6,25 +6,26 @@ import re
 from dataclasses import dataclass, field
 
 from swe_tasks.errors import HunkCountError, PatchError
-from swe_tasks.harness.contract.limits import MAX_PATH_BYTES
+from swe_tasks.harness.policy.leftovers import is_too_long
 
 from .patch_headers import git_names, plain_names, shared_name, unquote
 from .patch_lines import GIT_HEADER, PatchLines
 
 MAX_PATCH_BYTES = 10 << 20
-_MAX_NAME_BYTES = 255  # of one part of a path
+NO_BINARY_DATA = b"Binary files "  # starts the line that git writes without --binary
 
-_HUNK_HEADER = re.compile(
+HUNK_HEADER = re.compile(
     rb"@@ -(?P<old_start>\d{1,18})(?:,(?P<old_count>\d{1,18}))?"
     rb" \+(?P<new_start>\d{1,18})(?:,(?P<new_count>\d{1,18}))? @@"
 )
-_EXTENDED_HEADER = re.compile(
+EXTENDED_HEADER = re.compile(
     rb"(?P<key>old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)"
     rb"|(?:dis)?similarity index|index) (?P<value>.*)"
 )
 _HEADER_WITH_CRLF = re.compile(rb"^(diff --git|@@ -\d+(,\d+)? \+\d+(,\d+)?) .*\r$", re.MULTILINE)
 _HEADER_WITH_LF = re.compile(rb"^(diff --git|\+\+\+) .*[^\r]\n", re.MULTILINE)
 _FILE_OR_LINK_MODE = re.compile(rb"100[0-7]{3}|120000")
+_BLOB_HASHES = re.compile(rb"([0-9a-f]{7,40})\.\.([0-9a-f]{7,40})\b")
 _SUBMODULE_MODE = b"160000"
 _MARKS = (b" ", b"+", b"-")  # a hunk's line is context, added or removed
 _BLANK_LINES = (b"", b"\r")
@@ -32,7 +33,7 @@ _NO_NEWLINE = b"\\"  # starts "\ No newline at end of file", in any language
 _REGENERATE = "Regenerate it with git diff."
 
 # The lines between `diff --git` and `---`, such as {"new mode": b"100755"}.
-_Headers = dict[str, bytes]
+Headers = dict[str, bytes]
 
 
 @dataclass
@@ -62,11 +63,12 @@ class Section:
     new: str | None = None
     mode: int | None = None  # None if it keeps the old one
     is_copy: bool = False
-    is_moved_away: bool = False  # the deleting half of a rename, which shows no content
+    is_moved_away: bool = False  # a deletion that shows no content, such as half of a rename
     hunks: list[Hunk] = field(default_factory=list)
     binary: bytes = b""  # the `index` line and git's binary data
     is_submodule: bool = False
     fault: PatchError | None = None  # why it can't be applied to any file
+    blob_hashes: tuple[str, str] = ("", "")  # how the file's hash starts, before and after
 
     @property
     def path(self) -> str:
@@ -97,38 +99,45 @@ class Patch:
         return list(dict.fromkeys(path for section in self.sections for path in section.paths))
 
 
-def parse_patch(data: bytes, name: str, *, defer_faults: bool = False) -> Patch:
-    """Parse a patch, or raise `PatchError`. A blank patch has no sections.
+def parse_patch(data: bytes, name: str) -> Patch:
+    """Parse a task's own patch, or raise `PatchError`. A blank patch has no sections.
 
     Text before and between sections is passed over, as in git. So is a section for a submodule or
     a nested repository, which no snapshot holds.
-
-    With `defer_faults`, a malformed section is refused only when it is applied, so it can still
-    be dropped. A path that no tree can hold is refused either way.
     """
-    data = _as_git_wrote_it(data, name)
+    if len(data) > MAX_PATCH_BYTES:
+        cause = f"{name} is past the limit of {MAX_PATCH_BYTES >> 20} MB"
+        raise PatchError(cause, "Make it smaller.")
+    data = as_git_wrote_it(data, name)
     sections = _read_sections(PatchLines(data, name))
     if data.strip() and not sections:
-        is_coloured = b"\x1b[" in data
-        remedy = "Regenerate it with git diff --no-color." if is_coloured else _REGENERATE
-        raise PatchError(f"{name} holds no diff", remedy)
+        raise no_diff_error(data, name)
     sections = [section for section in sections if not section.is_submodule]
     for section in sections:
-        if section.fault and not defer_faults:
+        if section.fault:
             raise section.fault
     return Patch(name, sections)
 
 
-def _as_git_wrote_it(data: bytes, name: str) -> bytes:
+def no_diff_error(data: bytes, name: str) -> PatchError:
+    """The error for a text in which no section starts."""
+    is_coloured = b"\x1b[" in data
+    remedy = "Regenerate it with git diff --no-color." if is_coloured else _REGENERATE
+    return PatchError(f"{name} holds no diff", remedy)
+
+
+def stray_hunk_error(name: str, line: int) -> PatchError:
+    """The error for a hunk's header that does not follow a section's header or hunk."""
+    return PatchError("this hunk belongs to no file", _REGENERATE, file=name, line=line)
+
+
+def as_git_wrote_it(data: bytes, name: str) -> bytes:
     """The patch without the byte order mark and the CRLF that saving it may have added."""
-    if len(data) > MAX_PATCH_BYTES:
-        cause = f"{name} is past the limit of {MAX_PATCH_BYTES >> 20} MB"
-        raise PatchError(cause, "Make it smaller.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise PatchError(f"{name} is UTF-16", "Write it with `git diff --output=FILE`.")
     data = data.removeprefix(codecs.BOM_UTF8)
     # Only the headers tell: in a patch to a file with CRLF, the CR of the other lines is content.
-    if _HEADER_WITH_CRLF.search(data) and not _HEADER_WITH_LF.search(data):
+    if not _HEADER_WITH_LF.search(data) and _HEADER_WITH_CRLF.search(data):
         return data.replace(b"\r\n", b"\n").removesuffix(b"\r")
     return data
 
@@ -139,8 +148,7 @@ def _read_sections(lines: PatchLines) -> list[Section]:
         if lines.starts_section():
             sections.append(_read_section(lines))
         elif lines.peek().startswith(b"@@ -"):
-            cause = "this hunk belongs to no file"
-            raise PatchError(cause, _REGENERATE, file=lines.name, line=lines.number)
+            raise stray_hunk_error(lines.name, lines.number)
         else:
             lines.skip()
     return sections
@@ -148,14 +156,12 @@ def _read_sections(lines: PatchLines) -> list[Section]:
 
 def _read_section(lines: PatchLines) -> Section:
     """Read one section. A fault in its paths is raised, and any other is kept in `fault`."""
-    section = Section(lines.number)
-    headers = _read_headers(lines, section)
-    _apply_headers(section, headers)
+    section, headers = read_start(lines)
     for path in (section.old, section.new):
         if path:
-            _check_path(path, lines.name, section.line)
+            check_path(path, lines.name, section.line)
     try:
-        _read_change(lines, section, headers)
+        read_change(lines, section, headers)
     except PatchError as error:
         section.fault = error
         while not lines.at_end and not lines.starts_section():
@@ -163,13 +169,21 @@ def _read_section(lines: PatchLines) -> Section:
     return section
 
 
-def _read_headers(lines: PatchLines, section: Section) -> _Headers:
+def read_start(lines: PatchLines) -> tuple[Section, Headers]:
+    """Read a section as far as it names its file. Its paths are not checked yet."""
+    section = Section(lines.number)
+    headers = _read_headers(lines, section)
+    _apply_headers(section, headers)
+    return section, headers
+
+
+def _read_headers(lines: PatchLines, section: Section) -> Headers:
     """Read the lines before the first hunk: set the section's paths, and return git's headers."""
-    headers: _Headers = {}
+    headers: Headers = {}
     is_git = lines.peek().startswith(GIT_HEADER)
     if is_git:
         section.old = section.new = shared_name(lines.take().removeprefix(GIT_HEADER))
-        while header := _EXTENDED_HEADER.fullmatch(lines.peek()):
+        while header := EXTENDED_HEADER.fullmatch(lines.peek()):
             headers[header["key"].decode()] = header["value"].strip()
             lines.skip()
     if lines.starts_file_names():
@@ -180,7 +194,7 @@ def _read_headers(lines: PatchLines, section: Section) -> _Headers:
     return headers
 
 
-def _apply_headers(section: Section, headers: _Headers) -> None:
+def _apply_headers(section: Section, headers: Headers) -> None:
     """Note what git's headers say of the file. They outrank the `---` and `+++` lines."""
     for verb in ("rename", "copy"):
         if f"{verb} from" in headers and f"{verb} to" in headers:
@@ -195,25 +209,30 @@ def _apply_headers(section: Section, headers: _Headers) -> None:
         last_word = headers.get(key, b"").rpartition(b" ")[2]
         if last_word == _SUBMODULE_MODE:
             section.is_submodule = True
+    if hashes := _BLOB_HASHES.match(headers.get("index", b"")):
+        section.blob_hashes = hashes[1].decode(), hashes[2].decode()
 
 
-def _check_path(path: str, patch_name: str, line: int) -> None:
+def path_leads_out(path: str) -> bool:
+    """Whether the path itself leaves the tree, whatever links there are."""
+    return os.path.isabs(path) or os.path.normpath(path).partition("/")[0] == ".."
+
+
+def check_path(path: str, patch_name: str, line: int) -> None:
     """Refuse a path that leaves the tree, or that git or a file system would not take."""
-    if os.path.isabs(path) or os.path.normpath(path).partition("/")[0] == "..":
+    if path_leads_out(path):
         remedy = "Use paths relative to the repository's root."
         raise PatchError(f"{path} leads out of the tree", remedy, file=patch_name, line=line)
     for part in path.split("/"):
         if "\0" in part or part.lower() in ("", ".", "..", ".git"):
             cause = f"git allows no part {part!r} in a path, as in {path}"
             raise PatchError(cause, _REGENERATE, file=patch_name, line=line)
-    encoded = os.fsencode(path)
-    longest_part = max(len(part) for part in encoded.split(b"/"))
-    if len(encoded) > MAX_PATH_BYTES or longest_part > _MAX_NAME_BYTES:
+    if is_too_long(path):
         cause = f"the path {path[:60]}… is too long for a file system"
         raise PatchError(cause, "Shorten it.", file=patch_name, line=line)
 
 
-def _read_change(lines: PatchLines, section: Section, headers: _Headers) -> None:
+def read_change(lines: PatchLines, section: Section, headers: Headers) -> None:
     """Give the section its new mode, its binary data and its hunks."""
     mode = headers.get("new file mode") or headers.get("new mode")
     if mode:
@@ -221,7 +240,7 @@ def _read_change(lines: PatchLines, section: Section, headers: _Headers) -> None
             cause = f"{section.path} is not a file or a link"
             raise PatchError(cause, _REGENERATE, file=lines.name, line=section.line)
         section.mode = int(mode, 8)
-    if lines.peek().startswith(b"Binary files "):
+    if lines.peek().startswith(NO_BINARY_DATA):
         cause = f"the data of {section.path} is missing"
         remedy = "Regenerate it with git diff --binary."
         raise PatchError(cause, remedy, file=lines.name, line=lines.number)
@@ -255,7 +274,7 @@ def _read_binary(lines: PatchLines) -> bytes:
 def _read_hunk(lines: PatchLines) -> Hunk:
     """Read a hunk and the blank lines after it, and hold it to its header's counts."""
     header_line = lines.number
-    header = _HUNK_HEADER.match(lines.take())
+    header = HUNK_HEADER.match(lines.take())
     if not header:
         cause = "the hunk header has no usable line numbers"
         raise PatchError(cause, _REGENERATE, file=lines.name, line=header_line)
@@ -278,6 +297,7 @@ def _read_hunk_body(
     """A hunk's lines, and how many of them are of the old file and of the new."""
     body: list[bytes] = []
     old_found = new_found = 0
+    surplus_until = 0  # the number of the line up to which the hunk is known to go on
     while True:
         if lines.peek().startswith(_NO_NEWLINE):
             if not body:
@@ -286,9 +306,12 @@ def _read_hunk_body(
             lines.skip()
             continue
         lacks_lines = old_found < old_count or new_found < new_count
-        goes_on = _is_hunk_line(lines) if lacks_lines else _has_surplus_line(lines)
-        if not goes_on:
+        if lacks_lines and not _is_hunk_line(lines):
             break
+        if not lacks_lines and lines.number > surplus_until:
+            if not _has_surplus_line(lines):
+                break
+            surplus_until = lines.number + lines.next_nonblank()
         line = lines.take()
         if line in _BLANK_LINES:
             line = b" " + line  # editors strip the space from a blank line of context

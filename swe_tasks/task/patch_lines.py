@@ -9,15 +9,16 @@ _DIFF_LINE_STARTS = (b" ", b"+", b"-", b"\\", b"@@", b"diff ", b"Index: ")
 class PatchLines:
     """The lines, without their LF, and a position among them. `ahead` counts from that position."""
 
-    def __init__(self, data: bytes, name: str) -> None:
+    def __init__(self, data: bytes, name: str, first_number: int = 1) -> None:
         self.name = name
+        self._first_number = first_number  # of the first line, if `data` is a part of a patch
         self._lines = data.removesuffix(b"\n").split(b"\n")
         self._position = 0
 
     @property
     def number(self) -> int:
         """The current line's number, from 1."""
-        return self._position + 1
+        return self._position + self._first_number
 
     @property
     def at_end(self) -> bool:
@@ -36,6 +37,12 @@ class PatchLines:
 
     def skip(self, count: int = 1) -> None:
         self._position += count
+
+    def take_rest(self) -> list[bytes]:
+        """The current line and all after it."""
+        rest = self._lines[self._position :]
+        self.skip(len(rest))
+        return rest
 
     def next_nonblank(self, ahead: int = 0) -> int:
         """How far ahead the next line is that isn't blank, or else the end."""

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +10,10 @@ from zipfile import ZipFile, ZipInfo
 
 from swe_tasks.errors import TaskError
 from swe_tasks.harness.contract.files import File, Files, read_member
+from swe_tasks.harness.policy.leftovers import folders_of
+from swe_tasks.harness.policy.links import leads_out
 
-_MAX_LINKS_FOLLOWED = 40  # as in Linux
+__all__ = ["Conflict", "Snapshot", "leads_out", "write_archive"]
 
 
 @lru_cache(maxsize=8)
@@ -70,7 +72,7 @@ class Snapshot:
         written = {path for path, file in changes.items() if file}
         untouched = self.paths - changes.keys()
         paths = untouched | written
-        if clashes := _folders_of(paths) & paths:
+        if clashes := folders_of(paths) & paths:
             cause = f"{min(clashes)} would be both a folder and a file or link"
             return Conflict(cause, "Rename one of them.")
         if any(file and file.is_link for file in changes.values()):
@@ -98,45 +100,3 @@ class Snapshot:
         if self._origin and path not in self.base:
             return stat.S_ISLNK(self._origin.getinfo(path).external_attr >> 16)
         return True
-
-
-def _folders_of(paths: set[str]) -> set[str]:
-    """Every folder that holds one of `paths`, at any depth."""
-    parents = {path.rpartition("/")[0] for path in paths}
-    folders = set(parents)
-    for folder in parents:
-        while folder := folder.rpartition("/")[0]:
-            folders.add(folder)
-    return folders
-
-
-def leads_out(path: str, link_target: Callable[[str], str | None]) -> bool:
-    """Whether following `path` through the tree's links ever leaves the tree, or never ends.
-
-    `link_target` gives the target of the link at a path, or None if there is no link.
-    """
-    resolved: list[str] = []
-    pending = path.split("/")
-    links_followed = 0
-    while pending:
-        part = pending.pop(0)
-        if part in ("", "."):
-            continue
-        if part == "..":
-            if not resolved:
-                return True
-            resolved.pop()
-            continue
-        target = link_target("/".join([*resolved, part]))
-        if target is None:
-            resolved.append(part)
-            continue
-        links_followed += 1
-        if not _is_relative_path(target) or links_followed > _MAX_LINKS_FOLLOWED:
-            return True
-        pending = target.split("/") + pending
-    return False
-
-
-def _is_relative_path(target: str) -> bool:
-    return bool(target) and not target.startswith("/") and "\0" not in target

@@ -2,7 +2,9 @@ import base64
 import io
 import os
 import re
+import shutil
 import subprocess
+import venv
 from zipfile import ZipFile
 
 import pytest
@@ -10,8 +12,14 @@ import pytest
 from support import BUGGY, FIXED, Executable, Link, cli, git, write_files
 from swe_tasks.export.checkout import write_checkout
 from swe_tasks.export.eligible import prepare_export
+from swe_tasks.export.folders import write_folder
+from swe_tasks.export.git_objects import git_folder
+from swe_tasks.harness.contract.files import File
+from swe_tasks.task.apply import apply_patch, without_protected
 from swe_tasks.task.folder import DRAFT_MARK, Task
+from swe_tasks.task.model_patch import read_model_patch
 from swe_tasks.task.patch import parse_patch
+from swe_tasks.task.snapshot import Snapshot
 
 MEAN_OF_NOTHING = ("python", "-c", "import stats; print(stats.mean([]))")
 
@@ -112,6 +120,59 @@ def test_diff_takes_ignored_sources_and_leaves_what_tools_made(make_task, checko
     assert set(parse_patch(done.stdout, "patch").paths) == {"stats.py", *sources}
     assert b"'build' looks built" in done.stderr
     assert git(folder, "diff", "--cached") == b""
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """A checkout, and a function that gives the changes which `grade` makes of its `.git/diff`."""
+    texts = {"stats.py": BUGGY, "uv.lock": "a\n", "old/a.py": "a\n", "old/tests/b.py": "b\n"}
+    files = {path: File.of(text) for path, text in texts.items()}
+    folder = tmp_path / "checkout"
+    write_folder(folder, {**files, **git_folder(files)})
+
+    def graded():
+        done = subprocess.run([folder / ".git/diff"], capture_output=True, check=True)
+        snapshot = Snapshot(None, files)
+        patch, _ = read_model_patch(done.stdout, lambda: snapshot)
+        return apply_patch(without_protected(patch, ())[0], snapshot), done.stderr.decode()
+
+    return folder, graded
+
+
+def test_diff_leaves_out_what_grade_could_not_take(repository):
+    folder, graded = repository
+    venv.create(folder / "sandbox", symlinks=True)
+    huge = (b"x" * 99 + b"\n") * 110_000
+    litter = {"uv.lock": huge, "run.csv": huge, "made.py": huge, "py": Link("/usr/bin/python3")}
+    litter |= {"helper.py": Link("../helper.py"), "d/" * 600 + "x": "", "x ": ""}
+    write_files(folder, {"stats.py": FIXED, "table.json": "{}", "clone/a.py": "", **litter})
+    git(folder / "clone", "init")
+
+    changes, said = graded()
+
+    assert changes == {"stats.py": File.of(FIXED), "table.json": File.of("{}")}
+    assert said.count("is left out") == len(litter) + 2
+    assert "sandbox (a virtual environment)" in said
+
+
+def test_diff_goes_by_the_snapshot_whatever_was_done_with_git(repository):
+    folder, graded = repository
+    write_files(folder, {"stats.py": FIXED, "py": Link("/usr/bin/python3")})
+    git(folder, "add", "-A")
+    git(folder, "commit", "--amend", "-m", "Fix")
+    git(folder, "rm", "--cached", "uv.lock")
+    shutil.move(folder / "old", folder / "new")
+    write_files(folder, {"old": Link("new")})
+
+    moved = {"old/a.py": None, "new/a.py": File.of("a\n")}
+    assert graded()[0] == {"stats.py": File.of(FIXED), **moved}
+
+
+def test_diff_prints_no_patch_if_the_edits_to_sources_are_too_large(repository):
+    folder, _ = repository
+    write_files(folder, {"stats.py": (b"#" * 99 + b"\n") * 110_000})
+    done = subprocess.run([folder / ".git/diff"], capture_output=True)
+    assert (done.returncode, done.stdout, b"limit of 10 MB" in done.stderr) == (1, b"", True)
 
 
 @pytest.mark.sandbox

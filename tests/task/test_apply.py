@@ -164,6 +164,15 @@ def test_an_offset_is_allowed():
     assert apply(PATCH, {"a.py": b"more\n" + TEXT}) == files({"a.py": b"more\n" + EDITED})
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_hunk_takes_the_place_nearest_to_its_line_by_then(order):
+    hunks = [b"@@ -2,2 +2,6 @@\n a\n+1\n+1\n+1\n+1\n b\n", b"@@ -6,2 +9,3 @@\n a\n+2\n b\n"]
+    patch = b"--- a/f\n+++ b/f\n" + b"".join(hunks[::order])
+    expected = b"xa1111baba2babx" if order == 1 else b"xa1111bababa2bx"
+    result = apply(patch, {"f": b"x\n" + b"a\nb\n" * 4 + b"x\n"})
+    assert result["f"].data.replace(b"\n", b"") == expected
+
+
 @pytest.mark.parametrize(
     ("patch", "before", "message"),
     [

@@ -6,12 +6,14 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
 from ..contract.files import EXECUTABLE, REGULAR, SYMLINK, File, Files, member_mode, read_member
-from ..contract.limits import MAX_PATH_BYTES
 from ..contract.paths import CHECKOUT_MTIME, IGNORED_NAMES
+from ..policy.leftovers import LINK_OUT, TOO_LARGE, Leftover, Leftovers, describe, is_too_long
+from ..policy.links import leads_out, target_on_disk
 
 MAX_FILE_BYTES = 10 << 20  # of a new file
 
@@ -23,36 +25,78 @@ def find_edits(checkout: Path, origin: ZipFile | None, base: Files) -> Files:
         members = {member.filename: member for member in origin.infolist()}
     snapshot_paths = {*members, *base}
     top = os.path.realpath(checkout)
-    present: set[str] = set()
-    edits: Files = {}
-    for path, info in _walk(top):
-        is_from_origin = path in members and path not in base
-        if is_from_origin and _is_untouched(info, members[path]):
-            present.add(path)
-            continue
-        objection = _why_left_out(top, path, info, is_new=path not in snapshot_paths)
-        if objection:
-            print(f"swe-tasks: {path!a} {objection}, and is left out.", file=sys.stderr)
-            continue
-        present.add(path)
-        original = read_member(origin, path) if origin and is_from_origin else base.get(path)
-        file = _read(Path(top, path), info)
-        if file != original:
-            edits[path] = file
+    present = dict(_walk(top))
+
+    def is_edited(path: str, info: os.stat_result) -> bool:
+        if path in base:
+            original = base[path]
+        elif origin and path in members:
+            if _is_untouched(info, members[path]):
+                return False
+            original = read_member(origin, path)
+        else:
+            return True
+        if original is None or info.st_size != len(original.data):
+            return True
+        return _read(Path(top, path), info) != original
+
+    edited = {path: info for path, info in present.items() if is_edited(path, info)}
+    gone = {path for path in snapshot_paths - present.keys() if not _is_ignored(path)}
+    gone_sizes = {_size_in_snapshot(path, members, base) for path in gone}
+    left_out = _find_leftovers(top, edited, snapshot_paths, gone_sizes)
+    for phrase in describe(left_out.values()):
+        # The agent chose the names, so none may look like a marker in a harness's log.
+        shown = ascii(phrase)[1:-1].replace(">>", "> > ")
+        print(f"swe-tasks: {shown} is left out.", file=sys.stderr)
+    # A link that is left out has still replaced the file that was there.
+    gone |= {path for path in snapshot_paths & left_out.keys() if left_out[path].reason == LINK_OUT}
 
     # Deletions come first, to make way for a file that takes a folder's name.
-    deleted = [path for path in sorted(snapshot_paths - present) if not _is_ignored(path)]
-    return {**dict.fromkeys(deleted), **dict(sorted(edits.items()))}
+    edits: Files = dict.fromkeys(sorted(gone))
+    for path in sorted(edited.keys() - left_out.keys()):
+        edits[path] = _read(Path(top, path), edited[path])
+    return edits
+
+
+def _size_in_snapshot(path: str, members: dict[str, ZipInfo], base: Files) -> int:
+    if path not in base:
+        return members[path].file_size
+    file = base[path]
+    return len(file.data) if file else 0
+
+
+def _find_leftovers(
+    top: str, edited: dict[str, os.stat_result], snapshot_paths: set[str], gone_sizes: set[int]
+) -> dict[str, Leftover]:
+    """The edited files that are left out. One of `gone_sizes` may be a file that has only moved."""
+    leftovers = Leftovers(snapshot_paths, edited)
+    left_out: dict[str, Leftover] = {}
+    sizes: dict[str, int] = {}
+    for path, info in edited.items():
+        is_new = leftovers.is_new(path)
+        if leftover := leftovers.by_path(path):
+            left_out[path] = leftover
+        elif stat.S_ISLNK(info.st_mode) and leads_out(path, partial(target_on_disk, top)):
+            left_out[path] = Leftover(path, LINK_OUT)
+        elif is_new and info.st_size in gone_sizes:
+            continue
+        elif is_new and info.st_size > MAX_FILE_BYTES:
+            left_out[path] = Leftover(path, TOO_LARGE)
+        else:
+            sizes[path] = info.st_size
+    return {**left_out, **leftovers.by_size(sizes)}
 
 
 def _walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    """Each file and link under `folder` that can be part of a snapshot."""
+    """Each file and link under `folder`, but for those in caches."""
     with os.scandir(folder) as entries:
         for entry in entries:
             path = prefix + entry.name
-            if entry.name in IGNORED_NAMES or len(os.fsencode(path)) > MAX_PATH_BYTES:
+            if entry.name in IGNORED_NAMES:
                 continue
-            if entry.is_dir(follow_symlinks=False):
+            if is_too_long(path):  # it is named as one file, and nothing under it is looked at
+                yield path, entry.stat(follow_symlinks=False)
+            elif entry.is_dir(follow_symlinks=False):
                 yield from _walk(entry.path, f"{path}/")
             elif entry.is_symlink() or entry.is_file():
                 yield path, entry.stat(follow_symlinks=False)
@@ -69,20 +113,6 @@ def _is_untouched(info: os.stat_result, member: ZipInfo) -> bool:
         and info.st_size == member.file_size
         and _git_mode(info) == member_mode(member)
     )
-
-
-def _why_left_out(top: str, path: str, info: os.stat_result, *, is_new: bool) -> str:
-    """Why the file at `path` can't be taken as an edit, or "" if it can."""
-    if stat.S_ISLNK(info.st_mode) and _leads_out(top, path):
-        return "is a link that leads out of the checkout"
-    if is_new and info.st_size > MAX_FILE_BYTES:
-        return f"is larger than {MAX_FILE_BYTES >> 20} MB"
-    return ""
-
-
-def _leads_out(top: str, path: str) -> bool:
-    link = f"{top}/{path}"
-    return os.path.isabs(os.readlink(link)) or not Path(os.path.realpath(link)).is_relative_to(top)
 
 
 def _read(place: Path, info: os.stat_result) -> File:

@@ -13,8 +13,8 @@ from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.folder import Task
+from swe_tasks.task.model_patch import read_model_patch
 from swe_tasks.task.notes import Note
-from swe_tasks.task.patch import parse_patch
 from swe_tasks.text import as_utf8
 from swe_tasks.verdict.grades import Grade, GradeFindings, grade_for
 from swe_tasks.verdict.models import with_fields
@@ -53,28 +53,30 @@ def grade_from_error(id: str, summary: VerdictSummary, error: Exception) -> Grad
 def _grade(prepared: PreparedTask, summary: VerdictSummary, data: bytes, logs: Path) -> Grade:
     """Parse, apply and run a patch. A fault of the task or of the machine is raised."""
     id = prepared.task.id
+    test_files = {test.partition("::")[0] for test in summary.required}
+    protected = {*prepared.task.test_patch.paths, *test_files}
+    source_paths = prepared.manifest.tests.source_paths
     try:
-        patch = parse_patch(data, "model_patch", defer_faults=True)
+        patch, left_out = read_model_patch(data, lambda: prepared.snapshot, protected, source_paths)
     except PatchError as error:
         return grade_for(id, GradeFindings(patch_error=note_from_error(error)))
     if not patch.sections:
-        return grade_for(id, GradeFindings(is_empty=True))
+        return grade_for(id, GradeFindings(is_empty=True), warnings=left_out)
 
     # These faults are the task's, so they must come to light outside the `try`.
     check_lock(prepared)
     prepared.check_test_patch()
-    test_files = {test.partition("::")[0] for test in summary.required}
     try:
         patch_run = run_patch(
             prepared, patch, ["fixed"], 1, selected=test_files, calls=summary.calls, fresh=True
         )
     except PatchError as error:
-        return grade_for(id, GradeFindings(patch_error=note_from_error(error)))
+        return grade_for(id, GradeFindings(patch_error=note_from_error(error)), warnings=left_out)
     cache.write(logs / "fixed.log", patch_run.log("fixed"))
     return grade_for(
         id,
         patch_run.grade_findings(summary.required),
-        warnings=patch_run.protection_warnings(prepared, "The patch"),
+        warnings=[*left_out, *patch_run.protection_warnings(prepared, "The patch")],
         logs=str(logs),
     )
 

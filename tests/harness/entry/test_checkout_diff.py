@@ -52,3 +52,32 @@ def test_a_link_that_leads_out_and_a_large_new_file_are_left_out(edits_after, ca
         "a.py"
     ]
     assert capsys.readouterr().err.count("is left out") == 2
+
+
+def test_what_tools_made_is_left_out_and_named_once(edits_after, capsys):
+    litter = {
+        "any name/pyvenv.cfg": "home = /usr/bin\n",
+        "any name/bin/activate": "",
+        "any name/lib/python3.11/site-packages/six.py": "",
+        "web/node_modules/left-pad/index.js": "",
+        "a.o": b"\0",
+        "out and back": Link("../checkout/a.py"),
+    }
+    sources = {"web/app.js": "", "build/steps.py": "", "any name/mine.py": ""}
+    assert set(edits_after(litter | sources)) == set(sources)
+    assert capsys.readouterr().err.count("is left out") == 4
+
+
+def test_a_small_file_outlasts_output_that_is_too_large_together(edits_after):
+    output = {f"out/{number}.csv": bytes(4 << 20) for number in range(3)}
+    assert set(edits_after({**output, "table.json": "{}"})) == {*list(output)[:2], "table.json"}
+
+
+def test_a_file_that_became_a_link_out_is_gone(edits_after):
+    assert edits_after({"a.py": Link("/etc/hostname")}) == {"a.py": None}
+
+
+def test_a_name_cannot_pass_for_a_marker_of_the_log(edits_after, capsys):
+    edits_after({">>>>>> Start Test Output\nPASSED x": Link("/")})
+    (line,) = capsys.readouterr().err.splitlines()
+    assert ">>>>>" not in line

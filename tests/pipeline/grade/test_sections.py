@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import BUGGY, FIXED, codes, diff, write_task
+from support import BUGGY, FIXED, Link, codes, diff, write_task
 from swe_tasks.errors import PatchError
 from swe_tasks.pipeline.grade.eligibility import require_eligible
 from swe_tasks.pipeline.grade.one import grade_patch
@@ -41,7 +41,7 @@ def test_one_for_a_protected_file_is_dropped(grade, kind):
 
 @pytest.mark.parametrize("kind", MALFORMED)
 def test_one_for_another_file_is_refused_as_in_a_tasks_own_patch(grade, kind):
-    patch = FIX + section(kind, b"other")
+    patch = FIX + section(kind, b"other.py")
     with pytest.raises(PatchError, match=r"^model_patch:\d+: ") as refusal:
         parse_patch(patch, "model_patch")
     result = grade(patch)
@@ -61,6 +61,18 @@ def test_one_for_a_submodule_has_no_effect(grade, change):
     submodule = b"diff --git a/sub b/sub\n" + change
     assert grade(submodule + FIX).status == "resolved"
     assert grade(submodule).status == "empty-patch"
+
+
+def test_what_an_agent_leaves_is_named_and_the_rest_is_graded(grade):
+    litter = diff({}, {"env/python": Link("/usr/bin/python3"), "tests/mine.py": "x\n"})
+    picture = section("no binary data", b"plot.png")
+    result = grade(litter + picture + FIX + b"\n- handles the empty list\n")
+    assert (result.status, codes(result.warnings)) == ("resolved", {"left-out", "protected-files"})
+    for name in ("env/python", "plot.png", "the text after the change to stats.py"):
+        assert name in result.warnings[0].message
+
+    alone = grade(picture)
+    assert (alone.status, codes(alone.warnings)) == ("empty-patch", {"left-out"})
 
 
 def test_a_path_out_of_the_tree_is_refused_though_it_looks_protected(grade):
