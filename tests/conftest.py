@@ -7,7 +7,9 @@ Docker engine, so it fails if it lacks a marker that it needs.
 
 import itertools
 import os
+import shutil
 import signal
+import subprocess
 import tempfile
 import uuid
 from functools import cache
@@ -73,6 +75,17 @@ def use_cache_folder(monkeypatch):
         settings.load()
 
     return use
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    folder = tmp_path / "small"
+    folder.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=6m", "tmpfs", folder]
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("mounting a tmpfs needs root")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 @cache

@@ -60,10 +60,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _print(grading: GradeSummary, out: Console) -> None:
     for grade in grading.results:
-        if grade.status != "resolved":
+        if grade.status != "resolved" or grade.warnings:
             who = one_line(f"{grade.id} ({grade.model}, attempt {grade.attempt}): ")
             out.print(Text.assemble(who, status(grade.status)), soft_wrap=True)
-            for note in grade.reasons:
+            for note in [*grade.reasons, *grade.warnings]:
                 out.print(one_line(f"  {note.code}: {note.message}"), soft_wrap=True)
     for problem in grading.problems:
         out.print(one_line(f"{problem.code}: {problem.message}"), soft_wrap=True)

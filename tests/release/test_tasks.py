@@ -99,5 +99,6 @@ def test_predictions_get_the_same_grades_and_scores(work):
 def test_grading_takes_its_tests_from_the_stored_evidence(work):
     task, absent = work / "tasks/acme__stats-1", "tests/test_stats.py::test_absent"
     edit_evidence(task, pass_to_pass=[OLD, absent])
-    (grade,) = printed("grade", "gold", "--tasks", task, "--json", *LOCAL)["results"]
-    assert (grade["status"], grade["failed_tests"]) == ("unresolved", {absent: "missing"})
+    (grade,) = printed("grade", "gold", "--tasks", task, "--json", *LOCAL, status=3)["results"]
+    assert grade["status"] == "error"
+    assert f"{absent}: missing" in grade["reasons"][0]["message"]

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import select
-import shutil
 import signal
 import socket
 import subprocess
@@ -158,17 +157,6 @@ def test_a_wheel_that_differs_from_its_pin_is_never_installed(make_task, verify)
     (task / "base.lock").write_text(json.dumps(lock))
     result = verify(task)
     assert (result.verdict, "pinned" in result.reasons[0].message) == ("error", True)
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    folder = tmp_path / "small"
-    folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=6m", "tmpfs", folder]
-    if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("mounting a tmpfs needs root")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def test_a_full_disk_is_an_error_that_is_not_cached(make_task, small_disk):

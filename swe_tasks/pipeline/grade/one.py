@@ -12,12 +12,14 @@ from swe_tasks.pipeline.execution.patch_run import run_patch
 from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.evidence import VerdictSummary
-from swe_tasks.task.folder import Task
+from swe_tasks.task.folder import SOLUTION, Task
 from swe_tasks.task.model_patch import read_model_patch
 from swe_tasks.task.notes import Note
 from swe_tasks.text import as_utf8
 from swe_tasks.verdict.grades import Grade, GradeFindings, grade_for
 from swe_tasks.verdict.models import with_fields
+
+from .control import CLASS_ISOLATION, check_solution, control_error, prepare_as_recorded
 
 
 def grade_patch(
@@ -33,11 +35,13 @@ def grade_patch(
         key = result_cache.grade_key(prepared, summary, patch)
         grade = result_cache.read(key, Grade) if use_cache else None
         if grade is None:
-            grade = _grade(prepared, summary, patch, result_cache.logs_folder(key))
+            grade = _controlled_grade(prepared, summary, patch, result_cache.logs_folder(key))
             grade = with_fields(
                 grade, reasons=_as_utf8(grade.reasons), warnings=_as_utf8(grade.warnings)
             )
-            result_cache.write(key, grade)
+            # With more memory or disk, the patch may do better.
+            if not any(reason.code == "machine-limit" for reason in grade.reasons):
+                result_cache.write(key, grade)
     except Exception as error:
         grade = grade_from_error(task.id, summary, error)
     seconds = round(time.monotonic() - started, 2)
@@ -50,10 +54,25 @@ def grade_from_error(id: str, summary: VerdictSummary, error: Exception) -> Grad
     return with_fields(grade, fidelity=summary.fidelity)
 
 
+def _controlled_grade(
+    prepared: PreparedTask, summary: VerdictSummary, data: bytes, logs: Path
+) -> Grade:
+    """Grade a patch. A miss raises `ControlError` if the task's solution misses too."""
+    prepared = prepare_as_recorded(prepared, summary)
+    grade = _grade(prepared, summary, data, logs)
+    if grade.status == "unresolved" and data == prepared.task.data(SOLUTION):
+        raise control_error(grade)
+    if grade.status != "resolved":
+        check_solution(prepared, summary)
+    if prepared.as_recorded:
+        return with_fields(grade, warnings=[*grade.warnings, CLASS_ISOLATION])
+    return grade
+
+
 def _grade(prepared: PreparedTask, summary: VerdictSummary, data: bytes, logs: Path) -> Grade:
     """Parse, apply and run a patch. A fault of the task or of the machine is raised."""
     id = prepared.task.id
-    test_files = {test.partition("::")[0] for test in summary.required}
+    test_files = summary.test_files
     protected = {*prepared.task.test_patch.paths, *test_files}
     source_paths = prepared.manifest.tests.source_paths
     try:
