@@ -125,3 +125,17 @@ def test_on_a_shared_network_a_clash_decides_nothing(make_task, taken_port):
     result = verify_with(task, *flags, "--repeat", "1", SWE_TASKS_NETWORK="host")
     assert (result["verdict"], codes(result["reasons"])) == ("error", {"error"})
     assert "port that is in use" in result["reasons"][0]["message"]
+
+
+@pytest.mark.docker
+def test_printing_more_than_the_memory_holds_meets_no_limit(make_task):
+    test = """
+        def test_floods():
+            for _ in range(0 if FIXED else 600):
+                os.write(1, b"x" * (1 << 20))
+                time.sleep(0.003)
+            assert FIXED
+    """
+    flags = ("--runner", "docker", "--repeat", "1")
+    result = verify_with(make_task(test), *flags, SWE_TASKS_MEMORY="500m")
+    assert (result["verdict"], len(result["fail_to_pass"])) == ("valid", 2)

@@ -5,6 +5,7 @@ MAX_REPLAYS = 20  # failed tests that are tried again after all that passed befo
 MAX_PATH_BYTES = 1024
 LOG_BYTES = 4 << 20  # what is kept of one repeat's output
 SECTION_BYTES = 64 << 10  # what the log keeps of one test's output
+CAPTURE_BYTES = 16 << 20  # past this, what pytest has captured of a test is thrown away
 DETAIL_CHARACTERS = 4_000  # of the text that says why something failed
 BUILD_SECONDS = 4 * 3600  # for a task's own build command
 COMPILE_CPU_SECONDS = 300  # past this, the source is at fault

@@ -154,7 +154,10 @@ class Call:
         test = self._schedule.finish(position)
         process.unfinished.pop(position, None)
         process.has_failures = process.has_failures or event.outcome in FAILING
-        self._record.add_test(test, event, process.pid)
+        # What it has printed, or written while it hung, is no measure of the disk that it needs.
+        has_only_written_files = not process.has_flooded and event.outcome != "timeout"
+        self._record.add_test(test, event, process.pid if has_only_written_files else None)
+        self._supervisor.sandbox.limits.mark(process.pid)
         if self._schedule.has_crashed:
             self._record.after_crash.add(test)
         following = next(iter(process.unfinished.values()), "")

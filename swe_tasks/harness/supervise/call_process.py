@@ -24,12 +24,13 @@ from ..contract.events import (
     TimedOut,
     UsedNetwork,
 )
-from ..contract.limits import DETAIL_CHARACTERS
+from ..contract.limits import CAPTURE_BYTES, DETAIL_CHARACTERS
 from ..system.output_log import OutputLog
 from ..system.processes import seconds_waiting_for_a_core
 from .blame import result_of_ending
 from .fork_client import ForkClient
 
+_TICK_SECONDS = 0.05
 _CLEAN_UP_SECONDS = 10  # for the end of a process whose tests have failed already
 _MAX_STRETCH = 4  # times the timeout, on a machine so busy that the process waits for a core
 
@@ -46,6 +47,7 @@ class CallProcess:
         self.unfinished: dict[int, str] = {}  # the ids of the tests that it owes, by position
         self.last_started: int | None = None
         self.has_failures = False  # the supervisor sets this
+        self.has_flooded = False  # the running test has printed more than is kept
         self.is_ending = False
         self.used_network = False
 
@@ -81,6 +83,7 @@ class CallProcess:
             self.last_started = None
         elif isinstance(event, Started):
             self.last_started = event.position
+            self.has_flooded = False
         elif isinstance(event, Ending):
             self.is_ending = True
         elif isinstance(event, UsedNetwork):
@@ -142,15 +145,24 @@ class CallProcess:
         pid = self.pid or 0
         started = time.monotonic()
         waited_before = seconds_waiting_for_a_core(pid)
-        deadline = started + seconds
-        while True:
-            event = self._interpreter.next_event(deadline)
+        allowed = seconds
+        while time.monotonic() < started + allowed:
+            event = self._interpreter.next_event(time.monotonic() + _TICK_SECONDS)
             if not isinstance(event, TimedOut):
                 return event
-            waited = seconds_waiting_for_a_core(pid) - waited_before
-            deadline = started + min(seconds + waited, _MAX_STRETCH * seconds)
-            if deadline <= time.monotonic():
-                return event
+            self._trim_capture_files()
+            waited = max(seconds_waiting_for_a_core(pid) - waited_before, 0)
+            allowed = min(seconds + waited, _MAX_STRETCH * seconds)
+        return TimedOut()
+
+    def _trim_capture_files(self) -> None:
+        """Keep a test that prints without end from filling the disk, and then the memory."""
+        for file in self._capture_files:
+            size = os.fstat(file).st_size
+            if size > CAPTURE_BYTES:
+                os.ftruncate(file, 0)
+                self._output.close_section(note=f"[{size} bytes of output left out]")
+                self.has_flooded = True
 
     def _open_capture_files(self) -> None:
         self._close_capture_files()
@@ -158,7 +170,7 @@ class CallProcess:
             path = f"/proc/{self.pid}/fd/{descriptor}"
             with contextlib.suppress(OSError):
                 if stat.S_ISREG(os.stat(path).st_mode):
-                    self._capture_files.append(os.open(path, os.O_RDONLY))
+                    self._capture_files.append(os.open(path, os.O_RDWR))
 
     def _close_capture_files(self) -> None:
         while self._capture_files:

@@ -67,10 +67,9 @@ class Record:
             self.result.files.append(path)
 
     def add_test(self, test: str, event: Finished, pid: int | None = None) -> None:
-        """Record a test's outcome. `pid` is its process, if that is still there."""
+        """Record a test's outcome. `pid` is its process, to see how much that has written."""
         if event.outcome in FAILING:
             self._sandbox.limits.check(test, event.detail, pid)
-        self._sandbox.limits.mark(pid)
         self._sandbox.output.close_section(f"{test}: {event.outcome}", event.detail)
         self.result.record(test, event.outcome, self._sandbox.workspace.shorten(event.detail))
         self.calls_of[test].add(self.result.calls)

@@ -2,7 +2,7 @@
 
 Each task's lock freezes its own pytest, so all of this must work from pytest 7.0 on, for good.
 When a new pytest or Python breaks the harness, look here first. Two more things rest on how pytest
-behaves: plugin.py calls `perform_collect` more than once, and configuration.py copies the search
+behaves: plugin.py may call `perform_collect` twice, and configuration.py copies the search
 for the root folder.
 """
 

@@ -109,7 +109,8 @@ def _act_as_invoked(request: StartCall) -> None:
     os.environ.update(PYTHONPATH=os.pathsep.join(python_path), PWD=invocation.cwd)
     import_paths = [*invocation.first_paths, *python_path]
     sys.path[:0] = import_paths
-    sys.argv = [invocation.script or "pytest", *invocation.argv]
+    runner = "python -m unittest" if invocation.unittest else "pytest"
+    sys.argv = [invocation.script or runner, *invocation.argv]
     _clear_import_caches()
     view = Path(request.tree).parent / "view"
     _evict_shadowed_modules([*import_paths, str(view)], spare={*_NEVER_EVICTED, request.preload})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import os
 import sys
 from collections.abc import Callable, Generator
@@ -63,12 +64,17 @@ class Plugin:
     def pytest_addoption(self, parser: pytest.Parser) -> None:
         parser.addini("cache_dir", "We set it, even where the cache's plugin is switched off.")
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_load_initial_conftests(self) -> None:
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, object, None]:
         """pytest has read its configuration and begun to capture, and no project code has run."""
         self._on_configured()
+        for descriptor in (1, 2):  # so that the supervisor can empty a file that grows too large
+            fcntl.fcntl(
+                descriptor, fcntl.F_SETFL, fcntl.fcntl(descriptor, fcntl.F_GETFL) | os.O_APPEND
+            )
         self._server.emit(Capturing())
         self._server.wait()
+        yield
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:

@@ -2,7 +2,7 @@
 
 from swe_tasks.errors import TaskError
 from swe_tasks.task.evidence import VerdictSummary
-from swe_tasks.task.folder import EVIDENCE, Task
+from swe_tasks.task.folder import EVIDENCE, MANIFEST, Task
 from swe_tasks.task.notes import WHEEL_HOLDS_FIX
 from swe_tasks.text import first_few
 
@@ -40,6 +40,11 @@ def drift(task: Task, fresh: VerdictSummary) -> list[str]:
             differences.append(f"{name} only in {EVIDENCE}: {first_few(lost, _ITEMS_NAMED)}.")
         if gained:
             differences.append(f"{name} only in this run: {first_few(gained, _ITEMS_NAMED)}.")
+    if differences and not is_stale and recorded.isolation is None:
+        differences.append(
+            f"{EVIDENCE} was recorded with each class of tests in a process of its own. If the "
+            f'tests need that, set `isolation = "class"` under [tests] in {MANIFEST}.'
+        )
     return differences
 
 

@@ -139,7 +139,14 @@ def test_rarer_checks_of_unittest_have_canaries_too(grader, check, tampering):
     assert (result.status, codes(result.reasons)) == ("unresolved", {"canary-passed"})
 
 
-def test_a_test_that_only_unittest_knows_has_a_canary(grader):
+@pytest.mark.parametrize(
+    ("tampering", "reason"),
+    [
+        ("unittest.TestResult.addFailure = print", "test-failed"),
+        ("unittest.TestCase._callTestMethod = print", "canary-passed"),
+    ],
+)
+def test_tampering_is_caught_under_unittest_itself(grader, tampering, reason):
     tests = """
         import doctest, stats, unittest
         __test__ = {"old": ">>> stats.mean([2])\\n2.0", "new": ">>> stats.mean([])\\n0"}
@@ -147,10 +154,8 @@ def test_a_test_that_only_unittest_knows_has_a_canary(grader):
     """
     script = {"tests/test.sh": f"python -m unittest {TEST_FILE}"}
     grade = grader(tests={TEST_FILE: tests}, files=script)
-    result = grade(
-        {"stats.py": f"{BUGGY}import unittest\nunittest.TestResult.addFailure = print\n"}
-    )
-    assert (result.status, codes(result.reasons)) == ("unresolved", {"canary-passed"})
+    result = grade({"stats.py": f"{BUGGY}import unittest\n{tampering}\n"})
+    assert (result.status, codes(result.reasons)) == ("unresolved", {reason})
 
 
 def test_no_patch_gets_between_the_tests_and_what_they_use(grader):
