@@ -27,12 +27,23 @@ MANIFEST = "task.toml"
 SCHEMA_VERSION = 1
 
 _MAX_TEXT_BYTES = 100_000  # Linux passes no argument or variable of 128 KB to a program
+_MAX_FAULTS_NAMED = 20
+# A string of any of TOML's four kinds, closed or not, or a comment.
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}'
+    r"|'''(?:[^']|'(?!''))*+'{0,5}"
+    r'|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'[^'\n]*+'?"
+    r"|#[^\n]*",
+    re.DOTALL,
+)
+_LONG_DOTTED_KEY = re.compile(r"(?:\.[\w \t-]*+){16}")
 
 
 def _check_requirement(text: str) -> str:
     try:
         url = Requirement(text).url
-    except InvalidRequirement:
+    except (InvalidRequirement, RecursionError):
         raise ValueError(f'{text!r} is not a pip requirement, such as "numpy<2"') from None
     if url:
         raise ValueError(f"{text!r} names a URL. Name a package of the index")
@@ -205,15 +216,16 @@ class Manifest(_Table):
 
 def parse_manifest(text: str) -> Manifest:
     """Parse task.toml, or raise a `TaskError` with a line for each fault."""
+    # tomllib's time and memory grow with the square of a key's parts.
+    if _LONG_DOTTED_KEY.search(_STRING_OR_COMMENT.sub("", text)):
+        raise _nested_too_deeply()
     try:
         table = tomllib.loads(text)
         _check_values(table)
     except tomllib.TOMLDecodeError as error:
         raise TaskError(f"task.toml is not valid TOML: {error}", "Correct that line.") from None
     except RecursionError:
-        raise TaskError(
-            "task.toml is nested too deeply", "See docs/reference/tasks.md for its keys."
-        ) from None
+        raise _nested_too_deeply() from None
     except ValueError:  # from int(), for thousands of digits
         raise TaskError("task.toml holds a number that is too large", "Correct it.") from None
     version = table.get("schema_version")
@@ -226,11 +238,17 @@ def parse_manifest(text: str) -> Manifest:
     try:
         return Manifest.model_validate(table)
     except ValidationError as error:
-        first, *others = [_explain(details) for details in error.errors()]
+        first, *others = [_explain(details) for details in error.errors()[:_MAX_FAULTS_NAMED]]
         if not others:
             raise first from None
         lines = [first.problem, *map(str, others)]  # each line of the message names the file
+        if error.error_count() > len(lines):
+            lines.append(f"{MANIFEST}: and {error.error_count() - len(lines)} more faults.")
         raise TaskError("\n".join(lines), file=MANIFEST) from None
+
+
+def _nested_too_deeply() -> TaskError:
+    return TaskError("task.toml is nested too deeply", "See docs/reference/tasks.md for its keys.")
 
 
 def _check_values(value: object, key: str = "") -> None:
