@@ -13,6 +13,7 @@ from pathlib import Path
 from ..contract.limits import DETAIL_CHARACTERS, LOG_BYTES, SECTION_BYTES
 
 _TICK = 0.02
+_LONGEST_POLL = 3600  # in seconds; `poll` refuses 25 days or more
 
 
 class OutputLog:
@@ -25,9 +26,13 @@ class OutputLog:
     def wait(self, descriptors: Sequence[int], seconds: float) -> bool:
         """Wait until one of `descriptors` can be read, and gather output meanwhile."""
         deadline = time.monotonic() + seconds
+        poller = select.poll()  # `select.select` takes no descriptor past 1,023
+        for descriptor in (*descriptors, self._source):
+            poller.register(descriptor, select.POLLIN)
         while True:
             left = deadline - time.monotonic()
-            ready = set(select.select([*descriptors, self._source], [], [], max(left, 0))[0])
+            milliseconds = 1000 * min(max(left, 0), _LONGEST_POLL)
+            ready = {descriptor for descriptor, _ in poller.poll(milliseconds)}
             if self._source in ready:
                 self._gather()
             if ready.intersection(descriptors):
