@@ -1,4 +1,8 @@
-"""The cache folder. Entries appear whole or not at all, so several runs can share it."""
+"""The cache folder. Entries appear whole or not at all, so several runs can share it.
+
+A crash or a bad copy of the folder can still damage one. So JSON is validated as it is read, and
+other files are sealed.
+"""
 
 import atexit
 import contextlib
@@ -7,7 +11,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
@@ -47,9 +51,18 @@ def bundled(folder: Literal["tasks", "docker"]) -> Path:
 def source_hash() -> str:
     """A hash of this program's source, so that no result outlives a change to it."""
     digest = hashlib.sha256()
-    for file in sorted([*_PACKAGE.rglob("*.py"), *_PACKAGE.glob("profiles/**/*.h")]):
-        digest.update(file.read_bytes())
+    for parent, folders, files in os.walk(_PACKAGE):
+        folders[:] = sorted(filter(_is_source, folders))
+        for name in sorted(filter(_is_source, files)):
+            file = Path(parent, name)
+            digest.update(os.fsencode(file.relative_to(_PACKAGE).as_posix()))
+            digest.update(hashlib.sha256(file.read_bytes()).digest())
     return digest.hexdigest()
+
+
+def _is_source(name: str) -> bool:
+    """Whether a checkout and an installed package both have this file or folder of the package."""
+    return name not in ("__pycache__", "_bundled") and not name.startswith(".")
 
 
 def lock(name: str) -> FileLock:
@@ -90,6 +103,41 @@ def read(source: Path, model: type[_Model]) -> _Model | None:
         return model.model_validate_json(source.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
+
+
+def seal(file: Path) -> None:
+    """Note, in a file beside it, that an entry is whole as it stands."""
+    with contextlib.suppress(OSError):  # without the note, the entry is checked or made again
+        with file.open("r+b") as entry:
+            os.fsync(entry.fileno())  # or the note might outlive its content in a crash
+        write(_seal_file(file), _size_and_time(file))
+
+
+def is_sealed(file: Path) -> bool:
+    """Whether an entry is there, and as it was when it was sealed."""
+    try:
+        return _seal_file(file).read_bytes() == _size_and_time(file).encode()
+    except FileNotFoundError:
+        return False
+
+
+def is_whole(file: Path, check: Callable[[Path], bool]) -> bool:
+    """Whether an entry is there and passes `check`, which runs once unless the entry changes."""
+    if is_sealed(file):
+        return True
+    if not file.exists() or not check(file):
+        return False
+    seal(file)
+    return True
+
+
+def _seal_file(file: Path) -> Path:
+    return file.with_name(f"{file.name}.seal")
+
+
+def _size_and_time(file: Path) -> str:
+    info = file.stat()
+    return f"{info.st_size} {info.st_mtime_ns}"
 
 
 def sweep() -> None:

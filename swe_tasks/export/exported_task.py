@@ -8,16 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from swe_tasks import cache
 from swe_tasks.harness.contract.bundle import Bundle
 from swe_tasks.harness.contract.exit_statuses import NOT_RUN
 from swe_tasks.harness.contract.files import EXECUTABLE, File
-from swe_tasks.harness.contract.hashing import content_hash
 from swe_tasks.harness.contract.paths import ORIGIN, PYTHON
 from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, AppliedPatch, PreparedTask
 from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.folder import DRAFT_MARK
-from swe_tasks.task.snapshot import Snapshot, write_archive
+from swe_tasks.task.origins import origin_without
+from swe_tasks.task.snapshot import Snapshot
 
 from .git_objects import clean_patch
 from .scripts import program, render
@@ -47,10 +46,6 @@ class ExportedTask:
         self.id = prepared.task.id
         self.manifest = prepared.manifest
 
-    def render_documents(self) -> list[str]:
-        """Make the instruction and both patches now, so that a fault shows before any writing."""
-        return [self.instruction, self.patch, self.test_patch]
-
     @property
     def instruction(self) -> str:
         """What a model is told: the task's instruction, and how to run its edits."""
@@ -76,15 +71,7 @@ class ExportedTask:
         whole = self.prepared.snapshot.archive
         if whole is None or not self.replaced_by_base:
             return whole
-        archive = cache.path("origins", content_hash(".zip", whole.name, self.replaced_by_base))
-        if not archive.exists():
-            files = Snapshot(whole, {}).files()
-            for path in self.replaced_by_base:
-                del files[path]
-            members = ((path, file.mode, file.data) for path, file in files.items())
-            with cache.creating(archive) as partial:
-                write_archive(partial, members)
-        return archive
+        return origin_without(whole, self.replaced_by_base)
 
     @cached_property
     def public_bundle(self) -> Bundle:

@@ -4,6 +4,7 @@ import copy
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from dataclasses import asdict
 from functools import cached_property
 from typing import Self
 
@@ -81,7 +82,8 @@ class Runner(ABC):
     def environment(self, resolution: Resolution, device: str = "cpu") -> Environment:
         """Describe the environment that the pins come to on this runner. Nothing is installed."""
         wheels = self._choose_wheels(resolution)
-        key = content_hash("", self.name, self.platform, [wheel.sha256 for wheel in wheels])
+        hashes = [wheel.sha256 for wheel in wheels]
+        key = content_hash("", self.name, self.platform, asdict(self.python_platform), hashes)
         return Environment(key, wheels, device)
 
     def prepare(self, environment: Environment, progress: ProgressFn) -> None:

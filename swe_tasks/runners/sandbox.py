@@ -6,7 +6,7 @@ import functools
 import io
 import logging
 import re
-import select
+import selectors
 import socket
 import threading
 from abc import ABC, abstractmethod
@@ -115,8 +115,9 @@ class Sandbox(ABC):
 
     def is_alive(self) -> bool:
         """Whether an idle harness is still there. It sends nothing, so any input is its end."""
-        readable, _, _ = select.select([self._connection], [], [], 0)
-        return not readable
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._connection, selectors.EVENT_READ)
+            return not selector.select(timeout=0)
 
     def close(self) -> None:
         """End the harness, also in the middle of a job."""
@@ -147,8 +148,10 @@ class Sandbox(ABC):
         elif message["event"] == "get":
             self._channel.answer_with_file(self._find_file(_checked(message["name"]), request))
         elif message["event"] == "put":
-            with cache.creating(self._objects / _checked(message["name"])) as partial:
+            file = self._objects / _checked(message["name"])
+            with cache.creating(file) as partial:
                 self._channel.receive_file(message, partial)
+            cache.seal(file)
         elif message["event"] == "machine-fault":
             raise MachineError(f"the harness failed: {message['text']}")
         elif message["event"] == "internal-fault":
@@ -159,11 +162,14 @@ class Sandbox(ABC):
             )
 
     def _find_file(self, name: str, request: JobRequest) -> Path | None:
-        """The file that the harness asks for: the job's origin, or one that was stored before."""
-        file = self._objects / name
+        """The file that the harness asks for: the job's origin, or one that was stored before.
+
+        A stored file that has changed since counts as absent, so the harness makes it again.
+        """
         if request.origin and name == request.origin.name:
-            file = request.origin
-        return file if file.exists() else None
+            return request.origin if request.origin.exists() else None
+        file = self._objects / name
+        return file if cache.is_sealed(file) else None
 
 
 def last_line(text: str) -> str:

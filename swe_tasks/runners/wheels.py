@@ -1,5 +1,6 @@
 """Choose each pin's wheel for a platform, and download it once into the cache."""
 
+import hashlib
 import logging
 import re
 import subprocess
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 # Takes a few words on what is going on, for the user to see.
 ProgressFn = Callable[[str], None]
 
+_MACHINES = ("x86_64", "aarch64")  # those that pins have wheels for
 _PIP_STARTS_PACKAGE = re.compile(r"Collecting (\S+)")
 _PIP_LARGE_FILE_PROGRESS = re.compile(r"Progress (\d+) of (\d{8,})")  # 10 MB or more
 
@@ -41,6 +43,10 @@ class Wheel:
     def path(self) -> Path:
         """Where the cache keeps it, once it is downloaded."""
         return cache.path("wheels", self.sha256[:16], self.filename)
+
+    def is_cached(self) -> bool:
+        """Whether the cache has it, undamaged."""
+        return cache.is_whole(self.path, lambda file: _sha256(file) == self.sha256)
 
     @property
     def requirement(self) -> str:
@@ -115,17 +121,41 @@ class PythonPlatform:
             usable_tags = tags & self._tag_ranks.keys()
             ranked += [(self._tag_ranks[tag], filename) for tag in usable_tags]
         if not ranked:
-            raise MachineError(
-                f"{pin.name} {pin.version} has no wheel for Python {self.python} on Linux "
-                f"{self.machine}",
-                remedy,
-            )
+            raise self._no_wheel_error(pin, remedy)
         _, filename = min(ranked)
         return Wheel(pin.name, pin.version, filename, pin.wheels[filename])
 
+    def _no_wheel_error(self, pin: Pin, remedy: str) -> MachineError:
+        """Name what the pin's wheels don't fit: the processor, the C library or the Python."""
+        release = f"{pin.name} {pin.version}"
+        platforms: set[str] = set()
+        for filename in pin.wheels:
+            *_, tags = parse_wheel_filename(filename)
+            platforms.update(tag.platform for tag in tags)
+        if not platforms:
+            return MachineError(
+                f"{release} has no wheel for Python 3.11 or later on Linux x86_64 or aarch64",
+                "Require another release in task.toml.",
+            )
+        if not any(name.endswith(("any", self.machine)) for name in platforms):
+            machines = [machine for machine in _MACHINES if machine in " ".join(platforms)]
+            return MachineError(
+                f"{release} has no wheel for {self.machine} processors, with any Python",
+                f"Run this task on a machine with {' or '.join(machines) or 'another processor'}.",
+            )
+        if platforms.isdisjoint(["any", *self.platforms]):
+            library = f"glibc {self.glibc}" if self.glibc else "a C library other than glibc"
+            return MachineError(
+                f"{release} has no wheel for Linux {self.machine} with {library}",
+                "Use --runner docker, with a base image that has a recent glibc.",
+            )
+        return MachineError(
+            f"{release} has no wheel for Python {self.python} on Linux {self.machine}", remedy
+        )
+
 
 def download(wheels: Iterable[Wheel], target: PythonPlatform, progress: ProgressFn) -> None:
-    """Download the wheels that the cache lacks.
+    """Download the wheels that the cache lacks, or holds damaged.
 
     pip does the work, so its index, proxy and certificate settings hold. It checks the hashes.
     """
@@ -142,10 +172,16 @@ def download(wheels: Iterable[Wheel], target: PythonPlatform, progress: Progress
         for wheel in missing:
             wheel.path.parent.mkdir(parents=True, exist_ok=True)
             (folder / wheel.filename).replace(wheel.path)
+            cache.seal(wheel.path)
 
 
 def _not_cached(wheels: Iterable[Wheel]) -> list[Wheel]:
-    return [wheel for wheel in wheels if not wheel.path.exists()]
+    return [wheel for wheel in wheels if not wheel.is_cached()]
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as source:
+        return hashlib.file_digest(source, "sha256").hexdigest()
 
 
 def _pip_download(folder: Path, target: PythonPlatform, progress: ProgressFn) -> None:

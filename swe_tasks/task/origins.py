@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from swe_tasks import cache
-from swe_tasks.harness.contract.files import REGULAR
+from swe_tasks.harness.contract.files import REGULAR, member_mode
 from swe_tasks.harness.contract.hashing import content_hash
 from swe_tasks.harness.contract.paths import translate_path
 
 from .snapshot import write_archive
 
 _COMPILED_SUFFIXES = (".pyc", ".so", ".pyd", ".dll", ".dylib", ".a")
+_EMPTY_ARCHIVE_BYTES = 22
 
 
 def commit_archive(commit: str) -> Path:
-    """Where the cache keeps a commit. Its hash alone names it, whichever address it came from."""
-    return cache.path("origins", f"{commit}.zip")
+    """Where the cache keeps a commit. Its hash alone names it, whichever address it came from.
+
+    A damaged archive is removed first, so one that exists is whole.
+    """
+    return _without_damage(cache.path("origins", f"{commit}.zip"))
 
 
 def git_origin(url: str, commit: str) -> Path:
@@ -32,12 +36,12 @@ def git_origin(url: str, commit: str) -> Path:
 
 def wheel_origin(wheel: Path, sha256: str, layout: dict[str, str]) -> Path:
     """The archive of the wheel's sources, at their repository paths."""
-    archive = cache.path("origins", content_hash(".zip", sha256, layout))
-    with cache.lock(archive.name):
-        if not archive.exists():
-            with cache.creating(archive) as partial:
-                write_archive(partial, _sources(wheel, layout))
-    return archive
+    return _derived_archive([sha256, layout, _COMPILED_SUFFIXES], _sources(wheel, layout))
+
+
+def origin_without(archive: Path, paths: list[str]) -> Path:
+    """An archive with the files of another, except `paths`."""
+    return _derived_archive([archive.name, paths], _members_except(archive, set(paths)))
 
 
 def top_level(wheel: Path) -> list[str]:
@@ -45,6 +49,47 @@ def top_level(wheel: Path) -> list[str]:
     with ZipFile(wheel) as archive:
         names = {name.split("/")[0] for name in archive.namelist()}
     return sorted(name for name in names if name.removesuffix(".py").isidentifier())
+
+
+def _derived_archive(inputs: list[object], files: Iterator[tuple[str, int, bytes]]) -> Path:
+    """The archive that `inputs` stand for. `files` are read only if it has to be written."""
+    archive = _without_damage(cache.path("origins", content_hash(".zip", *inputs)))
+    with cache.lock(archive.name):
+        if not archive.exists():
+            with cache.creating(archive) as partial:
+                write_archive(partial, files)
+            cache.seal(archive)
+    return archive
+
+
+def _without_damage(archive: Path) -> Path:
+    """`archive`, once any damaged file of that name is gone."""
+    if archive.exists() and not cache.is_whole(archive, _is_readable):
+        with cache.lock(archive.name):
+            if not cache.is_whole(archive, _is_readable):  # another run may have mended it
+                archive.unlink(missing_ok=True)
+    return archive
+
+
+def _is_readable(archive: Path) -> bool:
+    try:
+        with ZipFile(archive) as opened:
+            members = opened.infolist()
+            # An archive that is cut short opens as the last zip file among its members.
+            is_outermost = members[0].header_offset == 0 if members else _is_empty(archive)
+            return is_outermost and opened.testzip() is None
+    except (BadZipFile, EOFError, OSError, RuntimeError, ValueError):
+        return False
+
+
+def _is_empty(archive: Path) -> bool:
+    return archive.stat().st_size == _EMPTY_ARCHIVE_BYTES
+
+
+def _members_except(archive: Path, paths: set[str]) -> Iterator[tuple[str, int, bytes]]:
+    with ZipFile(archive) as opened:
+        for path in sorted(set(opened.namelist()) - paths):
+            yield path, member_mode(opened.getinfo(path)), opened.read(path)
 
 
 def _sources(wheel: Path, layout: dict[str, str]) -> Iterator[tuple[str, int, bytes]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import threading
 from pathlib import Path
@@ -23,10 +24,13 @@ class Store:
 
     def put(self, name: str, source: Path) -> Path:
         """Move `source` into the store as `name`, and return its new path."""
-        # Phases with the same objects link the same library, side by side.
-        partial = self.folder / f"{name}.{threading.get_ident()}.partial"
-        shutil.move(source, partial)
-        return partial.replace(self.folder / name)
+        # Threads and processes may put the same file side by side.
+        partial = self.folder / f"{name}.{os.urandom(8).hex()}.partial"
+        try:
+            shutil.move(source, partial)
+            return partial.replace(self.folder / name)
+        finally:
+            partial.unlink(missing_ok=True)
 
     def progress(self, text: str) -> None:
         """Tell whoever waits what is going on."""

@@ -1,9 +1,12 @@
 """Install an environment into the cache, and tell later whether anything has changed it."""
 
 import hashlib
+import marshal
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
 from swe_tasks import cache
@@ -14,6 +17,9 @@ from swe_tasks.runners.environment import Environment
 BASE_PYTHON = os.path.realpath(sys.executable)
 
 _STAMP_FILE = "fingerprint"
+_VENV_OPTIONS = ("--relocatable", "--no-project", f"--python={BASE_PYTHON}")
+_INSTALL_OPTIONS = ("--link-mode=hardlink", "--no-deps", "--require-hashes", "--compile-bytecode")
+_BYTECODE_HEADER_BYTES = 16
 
 
 class VirtualEnv:
@@ -33,17 +39,11 @@ class VirtualEnv:
         with cache.creating(self.folder) as new:
             scratch = new.parent  # it goes when the block ends
             offline = ["--offline", f"--cache-dir={scratch / 'unpacked'}"]
-            _uv("venv", *offline, "--relocatable", "--no-project", f"--python={BASE_PYTHON}", new)
-            options = [
-                f"--python={new}",
-                "--link-mode=hardlink",
-                "--no-deps",
-                "--require-hashes",
-                "--compile-bytecode",
-            ]
-            _uv("pip", "install", *offline, *options, "-r", "-", stdin="\n".join(requirements))
+            _uv("venv", *offline, *_VENV_OPTIONS, new)
+            options = [*offline, f"--python={new}", *_INSTALL_OPTIONS]
+            _uv("pip", "install", *options, "-r", "-", stdin="\n".join(requirements))
             _cache_pytest_plugins(new)
-            (new / _STAMP_FILE).write_text(f"{_fingerprint(new)} {os.urandom(8).hex()}")
+            _write_stamp(new)
             if self.folder.exists():
                 self.folder.rename(scratch / "damaged")
 
@@ -53,14 +53,22 @@ class VirtualEnv:
         It is empty if nothing is installed.
         """
         try:
-            return (self.folder / _STAMP_FILE).read_text()
+            return (self.folder / _STAMP_FILE).read_text(errors="replace")
         except FileNotFoundError:
             return ""
 
     def is_intact(self, stamp: str) -> bool:
         """Whether the folder still holds the installation that gave `stamp`, unchanged."""
+        installed = []
         try:
-            fingerprint = _fingerprint(self.folder)
+            installed_at = (self.folder / _STAMP_FILE).stat().st_mtime_ns
+            for entry in _entries(self.folder):
+                # Python may add bytecode at any time. That does no harm if it is whole.
+                if not _is_bytecode(entry) or entry.stat().st_mtime_ns <= installed_at:
+                    installed.append(entry)
+                elif _is_cut_short(entry):
+                    return False
+            fingerprint = _fingerprint(installed)
         except FileNotFoundError:
             return False
         return stamp.startswith(fingerprint) and stamp == self.install_stamp()
@@ -69,10 +77,14 @@ class VirtualEnv:
 def _uv(*arguments: str | Path, stdin: str = "") -> None:
     done = run_uv(*arguments, stdin=stdin)
     if done.returncode != 0:
-        raise MachineError(
-            f"could not install the environment: {' '.join(done.stderr.split())}\n"
-            "Check the free disk space, or run `swe-tasks clean --all`."
-        )
+        raise _install_error(" ".join(done.stderr.split()))
+
+
+def _install_error(cause: str) -> MachineError:
+    return MachineError(
+        f"could not install the environment: {cause}\n"
+        "Check the free disk space, or run `swe-tasks clean --all`."
+    )
 
 
 def _cache_pytest_plugins(folder: Path) -> None:
@@ -84,17 +96,55 @@ def _cache_pytest_plugins(folder: Path) -> None:
     subprocess.run(command, cwd=folder, env={}, capture_output=True, check=False)
 
 
-def _fingerprint(folder: Path) -> str:
-    """A hash of the names, modes, sizes and times of the installed files, bytecode aside."""
-    rows = []
+def _write_stamp(folder: Path) -> None:
+    """Take the fingerprint of a new installation."""
+    entries = list(_entries(folder))
+    for entry in entries:
+        # On a full disk, Python keeps as much bytecode as fits, and says nothing.
+        if _is_bytecode(entry) and _is_cut_short(entry):
+            raise _install_error(f"{entry.name} was cut short")
+    (folder / _STAMP_FILE).write_text(f"{_fingerprint(entries)} {os.urandom(8).hex()}")
+
+
+def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """The environment's files and folders. Those that come and go with bytecode are left out."""
+    with os.scandir(folder) as entries:
+        yield from (entry for entry in entries if entry.name == "pyvenv.cfg")
     unvisited = [f"{folder}/lib", f"{folder}/bin"]
     while unvisited:
-        with os.scandir(unvisited.pop()) as entries:
+        parent = unvisited.pop()
+        with os.scandir(parent) as entries:
             for entry in entries:
-                if not entry.is_dir(follow_symlinks=False):
-                    info = entry.stat(follow_symlinks=False)
-                    rows.append(f"{entry.name!a} {info.st_mode} {info.st_size} {info.st_mtime}")
-                elif entry.name != "__pycache__":
-                    rows.append(ascii(entry.name))
+                if entry.is_dir(follow_symlinks=False):
                     unvisited.append(entry.path)
+                is_half_written = parent.endswith("/__pycache__") and not _is_bytecode(entry)
+                if entry.name != "__pycache__" and not is_half_written:
+                    yield entry
+
+
+def _is_bytecode(entry: os.DirEntry[str]) -> bool:
+    return entry.name.endswith(".pyc") and "/__pycache__/" in entry.path
+
+
+def _is_cut_short(bytecode: os.DirEntry[str]) -> bool:
+    """Whether Python would take the file for its own bytecode, and then fail to load it."""
+    data = Path(bytecode).read_bytes()
+    if not data.startswith(MAGIC_NUMBER):
+        return False
+    try:
+        marshal.loads(data[_BYTECODE_HEADER_BYTES:])
+    except (EOFError, TypeError, ValueError):
+        return True
+    return False
+
+
+def _fingerprint(entries: list[os.DirEntry[str]]) -> str:
+    """A hash of how we install, and of the names, modes, sizes and times of what is installed."""
+    rows = [ascii([_VENV_OPTIONS, _INSTALL_OPTIONS])]
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            rows.append(ascii(entry.name))
+        else:
+            info = entry.stat(follow_symlinks=False)
+            rows.append(f"{entry.name!a} {info.st_mode} {info.st_size} {info.st_mtime}")
     return hashlib.sha256("\n".join(sorted(rows)).encode()).hexdigest()
