@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 from ...contract.files import Files
@@ -20,6 +22,8 @@ from .toolchain import Symbol, Toolchain, demangle, symbols
 
 # These run as the library is loaded, so they don't show that a test has used a unit.
 _STARTUP = re.compile(r"_GLOBAL__|_Z\d+__static_initialization")
+_INCLUDES_PYTHON = re.compile(rb'#[ \t]*include[^\n]*\.py[">]')
+_HARNESS = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class _Unit:
     phase: Phase
     path: str
     inputs: Inputs
+    with_precompiled: bool
     object_name: str  # the same in both phases if the inputs are
 
 
@@ -67,31 +72,46 @@ class LibraryMaker:
         self._toolchain = Toolchain(config, sources.site, store)
 
     def get(self, scratch: Path) -> Libraries:
-        """The libraries, which are made only if the store has no record of them."""
+        """The libraries, which are made only if the store lacks their record or this phase's."""
         name = self._record_name()
-        record = self._store.get(name)
-        if record:
-            return Libraries(**json.loads(record.read_text()))
+        stored = self._stored(name)
+        if stored:
+            return stored
         libraries = self._make()
         (scratch / name).write_text(json.dumps(asdict(libraries)))
         self._store.put(name, scratch / name)
         return libraries
 
+    def _stored(self, record_name: str) -> Libraries | None:
+        record = self._store.get(record_name)
+        if not record:
+            return None
+        try:
+            libraries = Libraries(**json.loads(record.read_text()))
+        except ValueError:  # it is damaged
+            return None
+        library = libraries.libraries.get(self._sources.job.phase)
+        if library and not self._store.get(library):
+            return None
+        return libraries
+
     def _record_name(self) -> str:
         """A hash of all that the libraries depend on."""
         job = self._sources.job
-        layers = (job.base, job.test_patch_files, self._sources.changes)
+        layers = [job.base, job.test_patch_files, self._sources.changes]
         native = [_without_python(layer) for layer in layers]
-        return content_hash(
-            ".json", self._toolchain.identity, job.origin, job.snapshot_is_runtime_wheel, native
-        )
+        if any(_includes_python(layer) for layer in native):
+            native = layers
+        planner = [_harness_hash(), job.project.layout, job.project.compiled]
+        snapshot = [job.origin, job.snapshot_is_runtime_wheel]
+        return content_hash(".json", self._toolchain.identity, planner, snapshot, native)
 
     def _make(self) -> Libraries:
         plan = GraftPlan(self._sources, self._overlay, self._config)
         units = self._units(plan)
         libraries = Libraries(users=plan.users(), libraries={}, addresses={})
         with ThreadPoolExecutor(self._sources.job.compile_jobs) as pool:
-            files = self._compile(pool, plan, units)
+            files = self._compile(pool, units)
             tables = dict(zip(files, pool.map(symbols, files.values())))
             objects: dict[Phase, list[_Object]] = {phase: [] for phase in PHASES}
             for unit in units:
@@ -111,14 +131,16 @@ class LibraryMaker:
     def _units(self, plan: GraftPlan) -> list[_Unit]:
         units = []
         for phase in PHASES:
+            includes = plan.includes[phase]
             for path in plan.units(phase):
-                inputs = plan.includes[phase].inputs(path)
-                units.append(_Unit(phase, path, inputs, self._toolchain.object_name(path, inputs)))
+                inputs = includes.inputs(path)
+                # The precompiled headers are the wheel's, so they serve no phase that changes one.
+                with_precompiled = not includes.changes_any(self._config.precompile)
+                name = self._toolchain.object_name(path, inputs, with_precompiled=with_precompiled)
+                units.append(_Unit(phase, path, inputs, with_precompiled, name))
         return units
 
-    def _compile(
-        self, pool: ThreadPoolExecutor, plan: GraftPlan, units: list[_Unit]
-    ) -> dict[str, Path]:
+    def _compile(self, pool: ThreadPoolExecutor, units: list[_Unit]) -> dict[str, Path]:
         """The units' object files by name. Only those that the store lacks are compiled."""
         distinct = {unit.object_name: unit for unit in units}
         files: dict[str, Path] = {}
@@ -130,11 +152,9 @@ class LibraryMaker:
             else:
                 missing.append(unit)
 
-        # The precompiled headers are the wheel's, so they don't serve a phase that changes one.
         headers: dict[Phase, Path] = {}
-        for phase in {unit.phase for unit in missing}:
-            if not plan.includes[phase].changes_any(self._config.precompile):
-                headers[phase] = self._toolchain.precompile()
+        for phase in {unit.phase for unit in missing if unit.with_precompiled}:
+            headers[phase] = self._toolchain.precompile()
 
         compiling = {
             unit.object_name: pool.submit(
@@ -170,14 +190,26 @@ class LibraryMaker:
     def _link(self, objects: list[_Object]) -> tuple[str, dict[str, Symbol]]:
         """Link `objects` unless the store has their library. Return its name and its functions."""
         files = [compiled.file for compiled in objects]
-        name = content_hash(".so", self._toolchain.identity, [file.name for file in files])
-        library = self._store.get(name)
-        if not library:
-            exports: list[str] = []
-            for compiled in objects:
-                exports += compiled.strong_functions
-            library = self._toolchain.link(name, files, exports)
+        exports: list[str] = []
+        for compiled in objects:
+            exports += compiled.strong_functions
+        name = self._toolchain.library_name(files, exports)
+        library = self._store.get(name) or self._toolchain.link(files, exports)
         return name, symbols(library)
+
+
+@cache
+def _harness_hash() -> str:
+    """A hash of the harness's source, which holds the planner, its limit and all that it calls."""
+    digest = hashlib.sha256()
+    for file in sorted(_HARNESS.rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def _includes_python(files: Files) -> bool:
+    """Whether one of `files` would have the compiler read a file that is named like Python."""
+    return any(file and _INCLUDES_PYTHON.search(file.data) for file in files.values())
 
 
 def _without_python(files: Files) -> Files:

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,6 +81,16 @@ def demangle(text: str) -> str:
     return subprocess.check_output(["c++filt"], input=text, text=True).strip()
 
 
+def _own_source() -> str:
+    """This module's text, which holds every command line."""
+    return Path(__file__).read_text(encoding="utf-8")
+
+
+@cache
+def _binutils_version() -> str:
+    return subprocess.check_output(["ld", "--version"], text=True).splitlines()[0]
+
+
 class Toolchain:
     """Compiles against the wheel in `site`, and puts each product into `store`."""
 
@@ -95,11 +106,16 @@ class Toolchain:
             "-finstrument-functions-exclude-file-list=.site/,.shims/,/usr/,/include/c++/",
         ]
         # Part of each product's name, as it covers all that they depend on besides their sources.
-        self.identity = content_hash("", compiler_version(), self._flags, asdict(config), _WATCH)
+        versions = [compiler_version(), _binutils_version()]
+        self.identity = content_hash("", versions, asdict(config), _own_source())
 
-    def object_name(self, unit: str, inputs: Inputs) -> str:
+    def object_name(self, unit: str, inputs: Inputs, *, with_precompiled: bool) -> str:
         """The name in the store of what `compile` makes."""
-        return content_hash(".o", self.identity, unit, inputs)
+        return content_hash(".o", self.identity, unit, inputs, with_precompiled)
+
+    def library_name(self, objects: list[Path], exports: list[str]) -> str:
+        """The name in the store of what `link` makes."""
+        return content_hash(".so", self.identity, [file.name for file in objects], exports, SITE)
 
     def precompile(self) -> Path:
         """The headers that nearly every unit includes, compiled once for each wheel."""
@@ -124,10 +140,11 @@ class Toolchain:
                     self._run(folder, "-include", f".shims/{_COMMON}", *call)
             if not (folder / _OUT).exists():
                 self._run(folder, *call)
-            return self._store.put(self.object_name(unit, inputs), folder / _OUT)
+            name = self.object_name(unit, inputs, with_precompiled=bool(precompiled))
+            return self._store.put(name, folder / _OUT)
 
-    def link(self, name: str, objects: list[Path], exports: list[str]) -> Path:
-        """Link `objects` into the library `name`, which offers the functions `exports`.
+    def link(self, objects: list[Path], exports: list[str]) -> Path:
+        """Link `objects` into a library, which offers the functions `exports`.
 
         It depends on the wheel's top library alone, which keeps the wheel's own symbol order.
         Linking to the libraries under it would promote their AVX-512 copies of inline functions,
@@ -149,7 +166,7 @@ class Toolchain:
                 *("-Wl,--no-as-needed", library, "-Wl,--as-needed"),
                 *(f"-Wl,-rpath,$ORIGIN/../{SITE}/{place}", "-Wl,--version-script=exports"),
             )
-            return self._store.put(name, folder / _OUT)
+            return self._store.put(self.library_name(objects, exports), folder / _OUT)
 
     @contextlib.contextmanager
     def _folder(self, inputs: Inputs) -> Iterator[Path]:
