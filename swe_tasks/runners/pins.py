@@ -19,6 +19,7 @@ from swe_tasks.task.lock import Pin, Resolution
 from swe_tasks.task.manifest import MANIFEST
 
 from .commands import log_command, run_uv, without_credentials
+from .indexes import index_settings
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,7 @@ _SUPPORTED_WHEEL = re.compile(
     r"-(py[\d.py]+-none|cp3\d+-abi3|cp3(1[1-9])-(cp3\2|none))"  # pure, or for CPython 3.11 or later
     r"-(any|(many)?linux\w*_(x86_64|aarch64).*)\.whl$"
 )
+_RESOLVER_OPTIONS = ("--universal", "--python-version=3.11", "--only-binary=:all:")
 _ALWAYS_TRUE_MARKER = "python_full_version >= '3.11'"
 _PIP_SETTING = re.compile(r"^(:env:|global|download)\.([\w-]+)=(.*)$", re.MULTILINE)
 _UV_OPTION_FOR_PIP_SETTING = {
@@ -41,7 +43,8 @@ def resolve(requirements: list[str], implied: list[str] | None) -> Resolution:
     If `implied` is None, only `requirements` are pinned, without what they need.
     The answer is cached, so that tasks without a lock stay on one environment.
     """
-    file = cache.path("pins", content_hash(".json", requirements, implied))
+    rules = [_RESOLVER_OPTIONS, _SUPPORTED_WHEEL.pattern]
+    file = cache.path("pins", content_hash(".json", requirements, implied, index_settings(), rules))
     if cached := cache.read(file, Resolution):
         return cached
     with cache.lock(file.name):
@@ -91,9 +94,7 @@ def uv_index_options(pip_config: str) -> list[str]:
 def _compile(requirements: list[str], *, with_dependencies: bool) -> list[Pin]:
     logger.info("resolving %s", without_credentials(", ".join(requirements)))
     options = [
-        "--universal",
-        "--python-version=3.11",
-        "--only-binary=:all:",
+        *_RESOLVER_OPTIONS,
         f"--python={sys.executable}",
         "--format=pylock.toml",
         "--generate-hashes",

@@ -2,12 +2,16 @@
 
 import hashlib
 import os
+import re
 import shutil
 from zipfile import ZipFile
 
 import pytest
 
+from support.limits import cut_short
+from swe_tasks import cache
 from swe_tasks.errors import TaskError
+from swe_tasks.runners import pins
 from swe_tasks.runners.pins import lock_key, parse_pins, resolve, uv_index_options
 
 SHA256 = "a" * 64
@@ -58,10 +62,10 @@ def test_requirements_are_pinned_by_hash_with_all_that_they_need(wheels):
     resolution = resolve(["top"], ["ours"])
     assert versions(resolution) == {"top": "1.0", "bottom": "1.5", "backport": "1", "ours": "3"}
     assert resolution.requirements == ["top"]
-    pins = {pin.name: pin for pin in resolution.pins}
+    by_name = {pin.name: pin for pin in resolution.pins}
     file = wheels / "top-1.0-py3-none-any.whl"
-    assert pins["top"].wheels == {file.name: hashlib.sha256(file.read_bytes()).hexdigest()}
-    assert (pins["top"].marker, "< '3.13'" in pins["backport"].marker) == ("", True)
+    assert by_name["top"].wheels == {file.name: hashlib.sha256(file.read_bytes()).hexdigest()}
+    assert (by_name["top"].marker, "< '3.13'" in by_name["backport"].marker) == ("", True)
 
 
 def test_a_release_can_be_pinned_alone_and_stays_pinned(wheels):
@@ -132,3 +136,34 @@ def test_uv_looks_where_pip_will(tmp_path):
         f"--find-links={tmp_path}",
     ]
     assert "--no-index" in uv_index_options("global.no-index='Yes'")
+
+
+def test_pins_are_resolved_again_just_when_an_input_has_changed(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(pins, "_compile", lambda *words, **options: calls.append(words) or [])
+    config = tmp_path / "pip.conf"
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(config))
+
+    def is_resolved(requirements=("top",), implied=("ours",)):
+        calls.clear()
+        resolve(list(requirements), implied and list(implied))
+        return bool(calls)
+
+    assert (is_resolved(), is_resolved()) == (True, False)
+    [file] = cache.path("pins").iterdir()
+    cut_short(file)
+    assert is_resolved()
+    assert is_resolved(requirements=["bottom"])
+    assert is_resolved(implied=["more"])
+    assert is_resolved(implied=None)
+    for name in ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "UV_EXCLUDE_NEWER"):
+        monkeypatch.setenv(name, "another")
+        assert is_resolved()
+    config.write_text("[global]\nindex-url = https://me:monday@index.invalid/simple\n")
+    assert is_resolved()
+    config.write_text("[global]\nindex-url = https://me:tuesday@index.invalid/simple\nquiet = 1\n")
+    assert not is_resolved()
+    monkeypatch.setattr(pins, "_RESOLVER_OPTIONS", ("--another-way",))
+    assert is_resolved()
+    monkeypatch.setattr(pins, "_SUPPORTED_WHEEL", re.compile("any"))
+    assert is_resolved()
