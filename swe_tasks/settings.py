@@ -2,12 +2,16 @@
 
 import logging
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 logger = logging.getLogger(__name__)
+
+_SIZE = re.compile(r"(\d{1,20}(?:\.\d+)?) ?(?:([kmgt])i?)?b?", re.IGNORECASE | re.ASCII)
+_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,18 @@ class Settings:
     container_memory: str
     base_image: str  # empty: the Docker runner chooses one
     shares_network: bool  # local tests get the machine's network, not a loopback of their own
-    docker_host: str  # only for messages: Docker's client reads the variable itself
+    # Only for messages: Docker's client reads these variables itself.
+    docker_host: str
+    docker_context: str
+
+    @property
+    def container_bytes(self) -> int | None:
+        """`container_memory` as Docker's command reads it, or None if it is no size."""
+        size = _SIZE.fullmatch(self.container_memory)
+        if not size:
+            return None
+        number, unit = size.groups("")
+        return int(float(number) * _UNITS[unit.lower()])
 
 
 _current: Settings | None = None
@@ -35,10 +50,11 @@ def load() -> Settings:
         cache_folder = Path(os.environ["SWE_TASKS_CACHE"]).expanduser().absolute()
     _current = Settings(
         cache_folder=cache_folder,
-        container_memory=os.environ.get("SWE_TASKS_MEMORY", "8g"),
+        container_memory=os.environ.get("SWE_TASKS_MEMORY", "").strip() or "8g",
         base_image=os.environ.get("SWE_TASKS_BASE_IMAGE", ""),
         shares_network=os.environ.get("SWE_TASKS_NETWORK", "").strip().lower() == "host",
         docker_host=os.environ.get("DOCKER_HOST", ""),
+        docker_context=os.environ.get("DOCKER_CONTEXT", ""),
     )
     logger.info("%s", _current)
     return _current

@@ -1,18 +1,21 @@
 """The cache of verdicts and grades. Its keys list what a result depends on.
 
-If you add a setting or an option that can change a result, give it a field here. One thing is left
-out: which programs a test finds on the local runner's PATH, other than the compilers.
+If you add a setting or an option that can change a result, give it a field here. Left out are
+the files, libraries and services of the machine that a local test may reach.
 """
 
 import hashlib
 import logging
+import os
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
 from swe_tasks import cache, settings
 from swe_tasks.harness.contract.hashing import content_hash
-from swe_tasks.harness.policy.inherited import inherited_variables
+from swe_tasks.runners.machine import Machine, describe_machine, programs_hash
+from swe_tasks.runners.runner import Runner
 from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.folder import RIGHT_FIXES, WRONG_FIXES
 from swe_tasks.verdict.grades import Grade
@@ -32,12 +35,13 @@ class RunKey:
     environment: str  # the runner, its Python or base image, and the wheels
     absent_device: str
     toolchain: str  # empty unless the build compiles
-    inherited: dict[str, str]  # variables of the caller that tests get; none in Docker
-    container_memory: str  # empty unless the runner is Docker
+    machine: Machine | None  # None in Docker
+    container_memory: int | None  # in bytes; None unless the runner is Docker
     base_image: str  # the setting; empty unless the runner is Docker
     source_hash: str  # of swe-tasks itself
     task_id: str
     task_digest: str
+    empty_files: list[str]  # the digest can't tell these from absent ones
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class VerdictKey:
     run: RunKey
     repeat: int
     controls: bool
+    fixed_release: str  # with `controls`: a hash of its pins, which a lock may lack
     strength: bool
     other_fixes: dict[str, str]  # with `strength`: their hashes, as the task's digest lacks them
 
@@ -73,10 +78,15 @@ def verdict_key(
     if strength:
         for name in [*task.other_fixes(WRONG_FIXES), *task.other_fixes(RIGHT_FIXES)]:
             other_fixes[name] = hashlib.sha256(task.data(name)).hexdigest()
+    fixed_release = ""
+    if controls and prepared.manifest.fixed_requirements:
+        pins = prepared.environments.pins(prepared.manifest.fixed_requirements)
+        fixed_release = content_hash("", pins.model_dump())
     return VerdictKey(
         run=_run_key(prepared),
         repeat=repeat,
         controls=controls,
+        fixed_release=fixed_release,
         strength=strength,
         other_fixes=other_fixes,
     )
@@ -117,17 +127,27 @@ def logs_folder(key: Key) -> Path:
 def _run_key(prepared: PreparedTask) -> RunKey:
     runner = prepared.session.runner
     in_docker = runner.name == "docker"
+    machine = None
+    if not in_docker:
+        machine = describe_machine(_programs(runner, os.environ.get("PATH", "")))
     return RunKey(
         environment=prepared.environment.key,
         absent_device=prepared.environments.absent_device,
         toolchain=runner.toolchain if prepared.manifest.traits.compiles else "",
-        inherited={} if in_docker else inherited_variables(),
-        container_memory=settings.current().container_memory if in_docker else "",
+        machine=machine,
+        container_memory=settings.current().container_bytes if in_docker else None,
         base_image=settings.current().base_image if in_docker else "",
         source_hash=cache.source_hash(),
         task_id=prepared.task.id,
         task_digest=prepared.task.digest,
+        empty_files=prepared.task.empty_files,
     )
+
+
+@lru_cache(maxsize=1)
+def _programs(runner: Runner, search_path: str) -> str:
+    """`programs_hash`, once for each run, as each has a runner of its own."""
+    return programs_hash(search_path)
 
 
 def _result_file(key: Key) -> Path:

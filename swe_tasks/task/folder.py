@@ -26,6 +26,7 @@ from .evidence import RecordedVerdict
 from .lock import Lock
 from .manifest import MANIFEST as MANIFEST
 from .manifest import Manifest, parse_manifest
+from .notes import Note
 from .patch import MAX_PATCH_BYTES, Patch, parse_patch
 
 INSTRUCTION = "instruction.md"
@@ -99,7 +100,14 @@ class Task:
     def current_evidence(self) -> RecordedVerdict | None:
         """`verified.json`, unless the task has changed since it was recorded."""
         evidence = self.evidence
-        return evidence if evidence and evidence.digest == self.digest else None
+        if evidence is None or evidence.digest != self.digest:
+            return None
+        # The digest can't tell an empty tests/test.sh, which runs no test, from none.
+        if SCRIPT in self.empty_files and (evidence.required or evidence.verdict == "valid"):
+            return None
+        if not self.has(SCRIPT) and any(_blames_script(note) for note in evidence.reasons):
+            return None
+        return evidence
 
     @cached_property
     def base(self) -> Files:
@@ -141,6 +149,12 @@ class Task:
         rows = [(path, *(file or ())) for path, file in self.base.items()]
         digest.update(ascii(sorted(rows)).encode())
         return digest.hexdigest()
+
+    @property
+    def empty_files(self) -> list[str]:
+        """The files that are there, but that `digest` hashes as if they were not."""
+        present = [name for name in _DIGESTED_FILES if self.has(name)]
+        return [name for name in present if not _normalised(name, self.data(name))]
 
     def other_fixes(self, folder: str) -> list[str]:
         """The patches in WRONG_FIXES or RIGHT_FIXES."""
@@ -239,6 +253,11 @@ class Task:
                 f"{name} is damaged, or from a newer swe-tasks ({error.errors()[0]['msg']})",
                 "Delete it, and run `swe-tasks verify --record`.",
             ) from None
+
+
+def _blames_script(reason: Note) -> bool:
+    """Whether a recorded reason is about tests/test.sh. Evidence keeps only its code and text."""
+    return reason.code == "bad-task" and reason.message.startswith(f"{SCRIPT} ")
 
 
 def _walk(top: Path) -> Iterator[Path]:

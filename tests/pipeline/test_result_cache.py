@@ -1,18 +1,25 @@
 """A cached result is found again only if nothing that shapes it has changed."""
 
 import logging
+import os
+import resource
+from copy import copy
 from dataclasses import fields
 from types import SimpleNamespace
 
 import pytest
 
-from support import NEW, OLD, write_files, write_task
+from support import NEW, OLD, Executable, Link, write_files, write_task
+from support.limits import limited
 from swe_tasks import cache, settings
 from swe_tasks.pipeline import result_cache
+from swe_tasks.pipeline.execution.environments import TaskEnvironments
 from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.verify.one import VerifyOptions
+from swe_tasks.runners.machine import Machine
 from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.folder import Task
+from swe_tasks.task.lock import Pin, Resolution
 from swe_tasks.verdict.grades import Grade
 from swe_tasks.verdict.models import TaskResult
 
@@ -21,17 +28,24 @@ RESULT = TaskResult(id="acme__stats-1", verdict="valid")
 GRADE = Grade(id="acme__stats-1", status="resolved")
 
 
+class FakeRunner(SimpleNamespace):
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+
 class Inputs:
     """A task, a machine and a request, any of which a test may change."""
 
     def __init__(self, folder, monkeypatch):
         self.folder = write_task(folder, toml=f'device = "cuda"\n{COMPILES}')
         self.monkeypatch = monkeypatch
-        self.runner = SimpleNamespace(name="docker", toolchain="gcc 12", has_device=lambda _: True)
+        self.runner = FakeRunner(name="docker", toolchain="gcc 12", has_device=lambda _: True)
         self.environment = SimpleNamespace(key="some wheels")
         self.options = {"repeat": 2, "controls": False, "strength": True}
         self.summary = {"fail_to_pass": [NEW], "pass_to_pass": [OLD], "calls": 1}
         self.patch = b"a patch"
+        monkeypatch.delenv("SWE_TASKS_NETWORK", raising=False)
+        settings.load()
         # The real one needs a package index.
         monkeypatch.setattr(PreparedTask, "environment", self.environment)
 
@@ -46,7 +60,7 @@ class Inputs:
         settings.load()
 
     def keys(self):
-        prepared = PreparedTask(Task(self.folder), SimpleNamespace(runner=self.runner))
+        prepared = PreparedTask(Task(self.folder), SimpleNamespace(runner=copy(self.runner)))
         summary = VerdictSummary(id=self.folder.name, verdict="valid", **self.summary)
         return (
             result_cache.verdict_key(prepared, **self.options),
@@ -83,6 +97,14 @@ RUN_CHANGES = {
     "source_hash": lambda i: i.monkeypatch.setattr(cache, "source_hash", lambda: "edited"),
     "task_id": lambda i: i.rename("acme__stats-2"),
     "task_digest": lambda i: i.write("base/more.py", "\n"),
+    "empty_files": lambda i: i.write("tests/test.sh", ""),
+}
+MACHINE_CHANGES = {
+    "variables": lambda i: i.set_variable("CUDA_VISIBLE_DEVICES", "another"),
+    "programs": lambda i: i.set_variable("PATH", "/nowhere"),
+    "limits": lambda i: i.monkeypatch.setattr(resource, "getrlimit", lambda _: (1, 1)),
+    "user": lambda i: i.monkeypatch.setattr(os, "geteuid", lambda: 54321),
+    "shares_network": lambda i: i.set_variable("SWE_TASKS_NETWORK", "host"),
 }
 VERDICT_CHANGES = {
     "repeat": lambda i: i.options.update(repeat=3),
@@ -102,8 +124,9 @@ def field_names(dataclass):
 
 
 def test_every_field_of_a_key_has_a_case():
-    assert field_names(result_cache.RunKey) == {"inherited", *RUN_CHANGES}
-    assert field_names(result_cache.VerdictKey) == {"run", *VERDICT_CHANGES}
+    assert field_names(result_cache.RunKey) == {"machine", *RUN_CHANGES}
+    assert field_names(Machine) == set(MACHINE_CHANGES)
+    assert field_names(result_cache.VerdictKey) == {"run", "fixed_release", *VERDICT_CHANGES}
     assert field_names(result_cache.GradeKey) == {"run", *GRADE_CHANGES}
 
 
@@ -136,12 +159,59 @@ def test_an_edit_to_another_fix_loses_the_verdict(inputs, name):
 
 
 @pytest.mark.parametrize(("runner_name", "kept"), [("local", False), ("docker", True)])
-@pytest.mark.parametrize("name", ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"])
-def test_a_variable_counts_where_tests_inherit_it(inputs, name, runner_name, kept):
+@pytest.mark.parametrize("change", MACHINE_CHANGES.values(), ids=list(MACHINE_CHANGES))
+def test_the_machine_counts_where_tests_run_on_it(inputs, change, runner_name, kept):
     inputs.runner.name = runner_name
     inputs.fill_cache()
-    inputs.set_variable(name, "another")
+    change(inputs)
     assert inputs.found() == ({"verdict", "grade"} if kept else set())
+
+
+@pytest.mark.parametrize("name", ["AS", "DATA"])
+def test_a_limit_on_memory_counts(inputs, name):
+    inputs.runner.name = "local"
+    with limited(name, 1 << 45):
+        inputs.fill_cache()
+    assert inputs.found() == set()
+
+
+@pytest.mark.parametrize(
+    ("files", "kept"),
+    [
+        ({"first/new": Executable("")}, False),
+        ({"first/tool": Executable("hides the other")}, False),
+        ({"second/tool": Executable("a newer release")}, False),
+        ({"second/tool": None}, False),
+        ({"opt/linked": Executable("a newer release")}, False),
+        ({"first/.lock": Executable(""), "first/notes": "", "first/broken": Link("gone")}, True),
+    ],
+    ids=str,
+)
+def test_the_programs_on_the_path_count(inputs, tmp_path, files, kept):
+    programs = {"second/tool": Executable("1"), "opt/linked": Executable("1")}
+    write_files(tmp_path, {**programs, "first/linked": Link("../opt/linked")})
+    inputs.set_variable("PATH", f"{tmp_path}/first:{tmp_path}/second:{tmp_path}/absent")
+    inputs.runner.name = "local"
+    inputs.fill_cache()
+    write_files(tmp_path, files)
+    assert inputs.found() == ({"verdict", "grade"} if kept else set())
+
+
+def test_the_pins_of_the_fixed_release_count_with_controls(inputs, monkeypatch):
+    write_task(inputs.folder, toml='[runtime]\nwheel = "pkg==1"\nfixed_release = "2"\n')
+    pins = []
+    monkeypatch.setattr(TaskEnvironments, "pins", lambda *_: Resolution(requirements=[], pins=pins))
+    inputs.options["controls"] = True
+    inputs.fill_cache()
+    pins.append(Pin(name="numpy", version="3", wheels={}))
+    assert inputs.found() == {"grade"}
+
+
+def test_memory_counts_by_its_size_and_not_its_spelling(inputs):
+    inputs.set_variable("SWE_TASKS_MEMORY", "2g")
+    inputs.fill_cache()
+    inputs.set_variable("SWE_TASKS_MEMORY", "2GiB")
+    assert inputs.found() == {"verdict", "grade"}
 
 
 def test_what_a_run_does_not_use_loses_nothing(inputs):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support import FIXED, TEST_FILE, TESTS, cli, codes, write_files, write_task
-from swe_tasks.task.folder import MANIFEST, Task
+from swe_tasks.task.folder import EVIDENCE, MANIFEST, SCRIPT, Task
 
 
 def test_base_is_read_once_until_it_is_reloaded(make_task):
@@ -53,3 +53,21 @@ def test_a_folder_name_that_is_not_utf8_is_a_bad_task(tmp_path):
         done = cli(*command, tmp_path, "--json")
         [task] = json.loads(done.stdout)["tasks"]
         assert (done.returncode, codes(task[notes])) == (1, {"bad-task"})
+
+
+@pytest.mark.parametrize("empty", [b"", b"\n", b"\xef\xbb\xbf\r\n"])
+def test_evidence_tells_an_empty_script_from_none_though_the_digest_cannot(make_task, empty):
+    folder = make_task()
+    digest = Task(folder).digest
+
+    def is_current(script, **evidence):
+        evidence |= {"id": folder.name, "digest": digest}
+        write_files(folder, {SCRIPT: script, EVIDENCE: json.dumps(evidence)})
+        assert Task(folder).digest == digest
+        return Task(folder).current_evidence is not None
+
+    assert is_current(None, verdict="valid", fail_to_pass=["a"])
+    assert not is_current(empty, verdict="valid", fail_to_pass=["a"])
+    reasons = [{"code": "bad-task", "message": f"{SCRIPT} hands over no test."}]
+    assert is_current(empty, verdict="invalid", reasons=reasons)
+    assert not is_current(None, verdict="invalid", reasons=reasons)
