@@ -6,6 +6,7 @@ from pathlib import Path
 from swe_tasks.errors import MachineError, UsageError
 from swe_tasks.report.formats import FORMATS
 from swe_tasks.report.merge import merge
+from swe_tasks.report.output import write_report
 from swe_tasks.report.result_files import read_results
 from swe_tasks.text import count, one_line
 
@@ -29,8 +30,7 @@ def run(args: argparse.Namespace) -> int:
         is_an_input = target.exists() and any(target.samefile(file) for file in args.files)
         if is_an_input and args.format != "json":
             raise UsageError(f"--out would overwrite the results in {target}. Name another file.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(text, encoding="utf-8")
+        write_report(target, text)
         held = [count(len(report.tasks), "task"), count(len(report.results), "prediction")]
         console(stderr=True).print(one_line(f"Wrote {target}: {', '.join(held)}."), soft_wrap=True)
     if report.missing:
