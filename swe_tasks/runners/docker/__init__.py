@@ -1,6 +1,7 @@
 """Run the harness in containers: one image for each runtime, shared by its tasks."""
 
 import logging
+import threading
 from functools import cached_property
 
 from swe_tasks.harness.contract.report import JobReport
@@ -9,7 +10,7 @@ from swe_tasks.runners.runner import Runner
 from swe_tasks.runners.sandbox import JobRequest, Sandbox
 from swe_tasks.runners.wheels import ProgressFn, PythonPlatform
 
-from .container import Container, sweep_containers
+from .container import Container, memory_limit, sweep_containers
 from .engine import connect, talking_to_engine
 from .images import Images
 
@@ -28,6 +29,9 @@ class DockerRunner(Runner):
 
     def __init__(self, progress: ProgressFn) -> None:
         super().__init__()
+        self._progress = progress
+        self._warnings_lock = threading.Lock()
+        self._warnings_shown: set[str] = set()
         self.client = connect()
         with talking_to_engine():
             self.images = Images(self.client, progress)
@@ -43,6 +47,7 @@ class DockerRunner(Runner):
         return self.images.identity
 
     def describe(self) -> str:
+        memory_limit()  # no task can run if it is no size
         with talking_to_engine():
             engine = self.client.version()
         return (
@@ -73,4 +78,14 @@ class DockerRunner(Runner):
 
     def _start_sandbox(self, environment: Environment) -> Sandbox:
         with talking_to_engine():
-            return Container(self.client, self.images.runtime_tag(environment), environment)
+            container = Container(self.client, self.images.runtime_tag(environment), environment)
+        for warning in container.warnings:
+            self._warn_once(warning)
+        return container
+
+    def _warn_once(self, warning: str) -> None:
+        with self._warnings_lock:
+            if warning in self._warnings_shown:
+                return
+            self._warnings_shown.add(warning)
+        self._progress(f"Warning from the Docker engine: {warning}")

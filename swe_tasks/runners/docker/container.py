@@ -8,9 +8,7 @@ import struct
 import time
 from typing import IO, Any
 
-from docker.errors import DockerException
 from docker.types import DeviceRequest, HostConfig, LogConfig
-from docker.utils import parse_bytes
 
 from docker import DockerClient
 from swe_tasks import settings
@@ -34,7 +32,7 @@ class Container(Sandbox):
     def __init__(self, client: DockerClient, image: str, environment: Environment) -> None:
         self._client = client
         # The harness is process 1, which no test can kill. It ends when its stdin closes.
-        self._id: str = client.api.create_container(
+        created = client.api.create_container(
             image,
             ["-I", "-c", BOOTSTRAP, "/tmp", "/dev/shm"],
             entrypoint=["/opt/runtime/bin/python"],
@@ -44,7 +42,9 @@ class Container(Sandbox):
             labels={LABEL: "sandbox", _OWNER_LABEL: f"{socket.gethostname()}:{os.getpid()}"},
             host_config=_host_config(client, environment.device),
             use_config_proxy=False,
-        )["Id"]
+        )
+        self._id: str = created["Id"]
+        self.warnings: list[str] = created.get("Warnings") or []  # such as of a discarded limit
         try:
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
             self._attachment: Any = client.api.attach_socket(self._id, streams)
@@ -83,7 +83,7 @@ class Container(Sandbox):
 
 def _host_config(client: DockerClient, device: str) -> HostConfig:
     """All that a container may and may not do."""
-    memory = _memory_limit()
+    memory = memory_limit()
     tmpfs_options = f"exec,mode=1777,size={memory}"
     device_requests = []
     if device == "cuda":
@@ -104,16 +104,15 @@ def _host_config(client: DockerClient, device: str) -> HostConfig:
     )
 
 
-def _memory_limit() -> str:
-    """A container's memory, such as `8g`. Raise if the setting is no size."""
-    memory = settings.current().container_memory
-    try:
-        parse_bytes(memory)
-    except DockerException:
+def memory_limit() -> int:
+    """A container's memory in bytes. Raise if the setting is no size."""
+    size = settings.current().container_bytes
+    if size is None:
         raise MachineError(
-            f"SWE_TASKS_MEMORY is {memory!r}, which is no size", "Give one such as 8g or 500m."
-        ) from None
-    return memory
+            f"SWE_TASKS_MEMORY is {settings.current().container_memory!r}, which is no size",
+            "Give one such as 8g, 1.5GiB or 500m.",
+        )
+    return size
 
 
 class _OutputReader(io.RawIOBase):

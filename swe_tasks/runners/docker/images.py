@@ -1,7 +1,6 @@
 """The base image, and the images that are built on it from the templates in `docker/`."""
 
 import contextlib
-import json
 import logging
 import tarfile
 from collections import deque
@@ -11,6 +10,7 @@ from typing import IO
 
 import jinja2
 from docker.errors import APIError, ImageNotFound
+from pydantic import BaseModel
 
 from docker import DockerClient
 from swe_tasks import cache, settings
@@ -20,7 +20,7 @@ from swe_tasks.runners.environment import Environment
 from swe_tasks.runners.sandbox import last_line
 from swe_tasks.runners.wheels import ProgressFn, PythonPlatform, download
 
-from .engine import LABEL
+from .engine import LABEL, create_logged_container, reported_error
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +29,17 @@ PUBLIC_BASE = "python:3.11-slim"
 
 _DESCRIBE_PYTHON = """
 import json, platform
-print(json.dumps([platform.python_version(), platform.machine(), platform.libc_ver()[1]]))
+library, version = platform.libc_ver()
+glibc = version if library == "glibc" else ""
+target = {"python": platform.python_version(), "machine": platform.machine(), "glibc": glibc}
+print(json.dumps({"target": target}))
 """
+
+
+class _Description(BaseModel):
+    """What `_DESCRIBE_PYTHON` prints."""
+
+    target: PythonPlatform
 
 
 def render_dockerfile(name: str, **values: object) -> str:
@@ -63,10 +72,12 @@ class Images:
 
     def python_platform(self) -> PythonPlatform:
         """The base image's Python, which decides the wheels that the host downloads."""
-        file = cache.path("images", f"{self.identity}.json")
-        if not file.exists():
-            cache.write(file, self._describe_python())
-        target = PythonPlatform(*json.loads(file.read_text()))
+        file = cache.path("images", content_hash(".json", self._base_id, _DESCRIBE_PYTHON))
+        description = cache.read(file, _Description)
+        if description is None:
+            description = self._describe_python()
+            cache.write(file, description.model_dump_json())
+        target = description.target
         if target.version < (3, 11):
             raise MachineError(
                 f"the base image {self.base} has Python {target.python}",
@@ -118,27 +129,24 @@ class Images:
             )
             last_lines: deque[str] = deque(maxlen=12)
             for step in steps:
+                logger.debug("%s: %s", tag, step)
                 last_lines.append(step.get("stream", ""))
-                if "error" in step:
+                if error := reported_error(step):
                     raise MachineError(
-                        f"could not build the image {tag} on {self.base}: {step['error']}\n"
+                        f"could not build the image {tag} on {self.base}: {error}\n"
                         f"{''.join(last_lines).strip()}\nThe base image needs python3 with venv, "
                         "and either apt-get with a network or bash, git, g++ and make."
                     )
 
-    def _describe_python(self) -> str:
-        """Ask the base image's Python for the fields of `PythonPlatform`, as a JSON list."""
-        container = self._client.containers.create(
-            self._base_id,
-            ["-c", _DESCRIBE_PYTHON],
-            entrypoint="python3",
-            network_mode="none",
-            labels=[LABEL],
-        )
+    def _describe_python(self) -> _Description:
+        """Ask the base image's Python what it is."""
+        arguments = ["-c", _DESCRIBE_PYTHON]
+        container = create_logged_container(self._client, self._base_id, "python3", arguments)
         try:
             container.start()
             if container.wait()["StatusCode"] == 0:
-                return container.logs(stderr=False).decode()
+                printed = container.logs(stderr=False).decode(errors="replace")
+                return _Description.model_validate_json(last_line(printed))
             problem = last_line(container.logs().decode(errors="replace"))
         except APIError as error:
             problem = str(error.explanation)
@@ -153,14 +161,21 @@ class Images:
         """Pull the base image, and return its id."""
         progress(f"Looking for the base image {self.base}.")
         try:
-            return str(self._client.images.pull(self.base).id)
+            for message in self._client.api.pull(self.base, stream=True, decode=True):
+                logger.debug("%s: %s", self.base, message)
+                if problem := reported_error(message):
+                    raise self._pull_error(problem)
+            return str(self._client.images.get(self.base).id)
         except APIError as error:
-            raise MachineError(
-                f"the base image {self.base} is not here, and could not be pulled",
-                f"Make one without a registry with {cache.bundled('docker') / 'make-base-image'}, "
-                "name your own in SWE_TASKS_BASE_IMAGE, or use --runner local. "
-                f"Docker said: {error.explanation}",
-            ) from None
+            raise self._pull_error(str(error.explanation)) from None
+
+    def _pull_error(self, problem: str) -> MachineError:
+        return MachineError(
+            f"the base image {self.base} is not here, and could not be pulled",
+            f"Make one without a registry with {cache.bundled('docker') / 'make-base-image'}, "
+            "name your own in SWE_TASKS_BASE_IMAGE, or use --runner local. "
+            f"Docker said: {problem}",
+        )
 
 
 def _write_context(context: IO[bytes], files: Mapping[str, Path | str], scratch: Path) -> None:

@@ -42,7 +42,7 @@ def test_a_test_that_needs_more_than_the_memory_limit_crashes(make_task):
     hungry = f"{TEST_FILE}::test_hungry"
     _, result = verify_in_docker(task, SWE_TASKS_MEMORY="300m")
     assert result["tests"][hungry]["fixed"] == ["crashed"]
-    status, result = verify_in_docker(task, SWE_TASKS_MEMORY="2g")
+    status, result = verify_in_docker(task, SWE_TASKS_MEMORY="1.5GiB")
     assert (status, result["cached"], hungry in result["pass_to_pass"]) == (0, False, True)
 
 
