@@ -1,13 +1,15 @@
 """`swe-tasks export`."""
 
 import argparse
+import sys
 from pathlib import Path
 
+from swe_tasks import cache
 from swe_tasks.errors import TaskError, UsageError
 from swe_tasks.export import harbor, parquet, swebench
 from swe_tasks.export.eligible import LeftOut, select_exportable
-from swe_tasks.export.exported_task import ExportedTask
-from swe_tasks.export.images import build_images, task_tag
+from swe_tasks.export.images import build_images
+from swe_tasks.export.rendered_task import RenderedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.runners.names import RunnerName
 from swe_tasks.task.discover import find_tasks
@@ -37,9 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     to_stdout = is_stdout(args.out)
     _check_options(args, to_stdout=to_stdout)
-    exported_tasks, left_out = _export(args, to_stdout=to_stdout)
-    if to_stdout:
-        print(swebench.lines(exported_tasks), end="", flush=True)
+    with cache.scratch() as scratch:
+        exported_tasks, left_out = _export(args, scratch, to_stdout=to_stdout)
+        if to_stdout:
+            swebench.write_rows(exported_tasks, sys.stdout)
 
     out = console(stderr=args.json or to_stdout)
     for task in left_out:
@@ -47,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     out.print(one_line(_summary(args, len(exported_tasks), to_stdout=to_stdout)), soft_wrap=True)
     if args.json:
         print_json(
-            tasks=[{"id": exported.id, "image": task_tag(exported)} for exported in exported_tasks],
+            tasks=[{"id": task.id, "image": task.image} for task in exported_tasks],
             left_out=[{"id": task.id, "reason": task.reason} for task in left_out],
         )
 
@@ -69,8 +72,8 @@ def _check_options(args: argparse.Namespace, *, to_stdout: bool) -> None:
 
 
 def _export(
-    args: argparse.Namespace, *, to_stdout: bool
-) -> tuple[list[ExportedTask], list[LeftOut]]:
+    args: argparse.Namespace, scratch: Path, *, to_stdout: bool
+) -> tuple[list[RenderedTask], list[LeftOut]]:
     """Choose the tasks, write their files and build their images, as the options ask."""
     folders = find_tasks(args.tasks)
     writer = _FORMATS[args.format]
@@ -79,7 +82,7 @@ def _export(
         writer.check(target)
     runner: RunnerName = "docker" if args.build_images else args.runner
     with ProgressDisplay(len(folders)) as progress, Session(runner, args.jobs, progress) as session:
-        exported_tasks, left_out = select_exportable(folders, session)
+        exported_tasks, left_out = select_exportable(folders, session, writer.entry, scratch)
         for task in left_out:
             progress.finish(task.id, "left out")
         if exported_tasks and not to_stdout:

@@ -1,6 +1,7 @@
 """Sort tasks into those that go out and those that are left out. One never stops the others."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from swe_tasks.task.folder import DRAFT_MARK, INSTRUCTION, Task
 from swe_tasks.text import one_line
 
 from .exported_task import ExportedTask
+from .images import origin_tag, task_tag
+from .rendered_task import RenderedTask
 
 
 @dataclass(frozen=True)
@@ -40,30 +43,34 @@ def prepare_export(task: Task, session: Session) -> ExportedTask:
 
 
 def select_exportable(
-    folders: list[Path], session: Session
-) -> tuple[list[ExportedTask], list[LeftOut]]:
-    """The tasks that can be exported, and those that are left out.
+    folders: list[Path], session: Session, entry: Callable[[ExportedTask], str], scratch: Path
+) -> tuple[list[RenderedTask], list[LeftOut]]:
+    """The tasks that can be exported, each with its `entry` in `scratch`, and those left out.
 
     Both are sorted by id, so that the order of the arguments doesn't show in an export.
     """
     for name, count in Counter(folder.name for folder in folders).items():
         if count > 1:
             raise UsageError(f"{count} of the tasks have the id {name}. Rename or leave out one.")
-    results = session.map_unordered(lambda folder: _try_task(Task(folder), session), folders)
-    exported_tasks = []
+    results = session.map_unordered(
+        lambda folder: _try_task(Task(folder), session, entry, scratch), folders
+    )
+    tasks = []
     left_out = []
     for result in sorted(results, key=lambda result: result.id):
         if isinstance(result, LeftOut):
             left_out.append(result)
         else:
-            exported_tasks.append(result)
-    return exported_tasks, left_out
+            tasks.append(result)
+    return tasks, left_out
 
 
-def _try_task(task: Task, session: Session) -> ExportedTask | LeftOut:
+def _try_task(
+    task: Task, session: Session, entry: Callable[[ExportedTask], str], scratch: Path
+) -> RenderedTask | LeftOut:
     try:
         exported = prepare_export(task, session)
-        exported.render_documents()
+        text = entry(exported)
     except TaskError as error:
         status = error.exit_status
         if read_or_verify(task, session).verdict == "needs-hardware":
@@ -71,4 +78,15 @@ def _try_task(task: Task, session: Session) -> ExportedTask | LeftOut:
         return LeftOut(task.id, str(error), status)
     except (MachineError, OSError) as error:
         return LeftOut(task.id, note_from_error(error).message, MachineError.exit_status)
-    return exported
+    # A full disk stops the export, or a part of it would replace the earlier one.
+    entry_file = scratch / task.id
+    entry_file.write_text(text, encoding="utf-8")
+    return RenderedTask(
+        id=task.id,
+        folder=task.folder,
+        manifest=task.manifest,
+        summary=exported.summary,
+        image=task_tag(exported),
+        origin_image=origin_tag(exported),
+        entry_file=entry_file,
+    )

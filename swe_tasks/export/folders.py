@@ -1,9 +1,10 @@
 """Write a folder whole or not at all, and over nothing but our own files."""
 
+import contextlib
 import hashlib
 import os
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from swe_tasks.errors import UsageError
@@ -22,10 +23,10 @@ def check_vacant(folder: Path) -> None:
         raise UsageError(f"{folder} is in the way. Name a new or empty folder, or remove it.")
 
 
-def with_hash_list(files: Tree) -> Tree:
-    """`files`, and a list of their hashes, by which a later export knows what it may replace."""
-    lines = [_hash_line(name, file.data) for name, file in files.items()]
-    return {**files, HASH_LIST: File.of(b"".join(lines))}
+def write_hash_list(folder: Path, names: Iterable[str]) -> None:
+    """List the hashes of files in `folder`, by which a later export knows what it may replace."""
+    lines = [_hash_line(name, folder / name) for name in names]
+    write_files(folder, {HASH_LIST: File.of(b"".join(lines))})
 
 
 def check_exported(folder: Path, paths: Iterable[Path]) -> None:
@@ -48,7 +49,7 @@ def _is_exported(path: Path, folder: Path, hash_list: bytes) -> bool:
         return os.fsencode(f"  {name}/") in hash_list
     if name == HASH_LIST:
         return True
-    return path.is_file() and _hash_line(name, path.read_bytes()) in hash_list
+    return path.is_file() and _hash_line(name, path) in hash_list
 
 
 def in_the_way(path: Path) -> UsageError:
@@ -59,30 +60,58 @@ def in_the_way(path: Path) -> UsageError:
     )
 
 
-def _hash_line(name: str, data: bytes) -> bytes:
-    return os.fsencode(f"{hashlib.sha256(data).hexdigest()}  {name}\n")
+def _hash_line(name: str, file: Path) -> bytes:
+    with file.open("rb") as source:
+        return os.fsencode(f"{hashlib.file_digest(source, 'sha256').hexdigest()}  {name}\n")
 
 
-def write_folder(folder: Path, files: Tree, replacing: Collection[str] = ()) -> None:
-    """Move `files` into `folder` once all are written. The entries named in `replacing` go."""
+def write_folder(folder: Path, files: Tree) -> None:
+    """Move `files` into `folder` once all are written."""
+    with staging(folder) as new:
+        write_files(new, files)
+
+
+@contextlib.contextmanager
+def staging(folder: Path, replacing: Iterable[str] = ()) -> Iterator[Path]:
+    """A folder to write to. If all goes well, its entries move into `folder`.
+
+    They take the place of the entries named in `replacing`. A single file needs no naming.
+    """
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
             new = Path(name, "new")
             old = Path(name, "old")
-            _write(new, files)
+            new.mkdir()
             old.mkdir()
-            for entry in replacing:
-                (folder / entry).rename(old / entry)
-            for path in list(new.iterdir()):
-                path.rename(folder / path.name)
+            yield new
+            moves = [(folder / entry, old / entry) for entry in replacing]
+            moves += [(path, folder / path.name) for path in sorted(new.iterdir())]
+            _move_all_or_none(moves)
     finally:
         if is_new and not any(folder.iterdir()):
             folder.rmdir()
 
 
-def _write(folder: Path, files: Tree) -> None:
+def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
+    """Rename each source to its target. After a failure or Ctrl-C, move them back."""
+    started = []
+    try:
+        for source, target in moves:
+            started.append((source, target))
+            source.replace(target)
+    except BaseException:
+        # Once the last has moved, the work is done. It may have taken a file's place.
+        is_done = len(started) == len(moves) and not os.path.lexists(moves[-1][0])
+        for source, target in reversed(started):
+            if not is_done and not os.path.lexists(source) and os.path.lexists(target):
+                target.replace(source)
+        raise
+
+
+def write_files(folder: Path, files: Tree) -> None:
+    """Write `files` into `folder`, with the same times on every machine."""
     for name, file in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

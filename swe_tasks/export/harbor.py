@@ -1,5 +1,6 @@
 """A folder for each task, as Harbor reads it."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from swe_tasks.harness.contract.paths import TESTBED
 from swe_tasks.task.folder import MANIFEST
 
 from .exported_task import ExportedTask
-from .folders import check_exported, check_vacant, with_hash_list, write_folder
+from .folders import check_exported, check_vacant, staging, write_files, write_hash_list
 from .images import task_tag
+from .rendered_task import RenderedTask
 from .scripts import render
 
 _AGENT_SECONDS = 3600.0
@@ -25,13 +27,18 @@ def check(out: Path) -> None:
         check_exported(folder, [folder, *folder.rglob("*")])
 
 
-def write(exported_tasks: Sequence[ExportedTask], out: Path) -> None:
-    """Replace the task folders in `out` with one for each of `exported_tasks`."""
-    files = {}
-    for exported in exported_tasks:
-        for path, file in with_hash_list(_files(exported)).items():
-            files[f"{exported.id}/{path}"] = file
-    write_folder(out, files, replacing=[folder.name for folder in _entries(out)])
+def entry(exported: ExportedTask) -> str:
+    """The files of the task's folder, as JSON."""
+    return json.dumps(_files(exported))
+
+
+def write(tasks: Sequence[RenderedTask], out: Path) -> None:
+    """Replace the task folders in `out` with one for each of `tasks`."""
+    with staging(out, replacing=[folder.name for folder in _entries(out)]) as new:
+        for task in tasks:
+            files = {name: File(*file) for name, file in json.loads(task.read_entry()).items()}
+            write_files(new / task.id, files)
+            write_hash_list(new / task.id, files)
 
 
 def _entries(out: Path) -> list[Path]:

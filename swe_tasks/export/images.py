@@ -1,6 +1,7 @@
 """The images that exports name: a heavy one for each origin and runtime, and a thin one on top.
 
-A tag is a hash of all that goes in but the base image, so it is the same on every machine.
+A tag is a hash of all that goes in. The base image counts by its setting, so that a tag needs no
+engine and is the same on every machine. An image that was built on another base is built again.
 """
 
 import logging
@@ -8,41 +9,49 @@ import tarfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from functools import lru_cache
 from importlib import resources
 from pathlib import Path
 
-from swe_tasks import cache
+from swe_tasks import cache, settings
+from swe_tasks.errors import UsageError
 from swe_tasks.harness.contract.files import File
 from swe_tasks.harness.contract.hashing import content_hash
 from swe_tasks.harness.contract.job import GraftConfig
 from swe_tasks.harness.contract.paths import ORIGIN
+from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.runners.docker import DockerRunner
 from swe_tasks.runners.docker.engine import talking_to_engine
 from swe_tasks.runners.docker.images import render_dockerfile
+from swe_tasks.task.folder import Task
 from swe_tasks.task.snapshot import Snapshot
 
 from .checkout import RUN_SCRIPT
 from .exported_task import ExportedTask
 from .git_objects import Listing, git_folder, listing, pack
-from .layers import AGENT_UID, add_checkout, add_file, add_layer, run_script_in_image
+from .layers import AGENT_UID, add_checkout, add_file, add_layer, is_built, run_script_in_image
+from .rendered_task import RenderedTask
 from .scripts import program, render
 
 logger = logging.getLogger(__name__)
 
 TASK_IMAGE = "swe-tasks-task"
 _ADDED = "/added.tar"
-# The code that precompiles an image's headers, and so is part of its tag.
-_TOOLCHAIN = resources.files("swe_tasks") / "harness/builds/graft/toolchain.py"
+# The code that makes an image, and so is part of its tag.
+_BUILDERS = ("export/images.py", "export/layers.py", "export/git_objects.py")
+_PRECOMPILERS = ("harness/builds/graft/toolchain.py", "harness/entry/precompile.py")
 
 
 def origin_tag(exported: ExportedTask) -> str:
     """The tag of the heavy image: the runtime, the origin's files and precompiled headers."""
     origin = exported.manifest.snapshot
     graft = _graft(exported)
-    header_inputs = [asdict(graft), _TOOLCHAIN.read_text()] if graft else None
+    header_inputs = [asdict(graft), _source_hash(_PRECOMPILERS)] if graft else None
     inputs = [
-        render_dockerfile("runtime", base=""),
+        settings.current().base_image,
+        _dockerfiles(),
+        _source_hash(_BUILDERS),
         _provision_script(""),
         exported.prepared.environments.pins(exported.manifest.requirements).model_dump(),
         # How a wheel's files are laid out may depend on the task.
@@ -58,35 +67,54 @@ def task_tag(exported: ExportedTask) -> str:
     return f"{TASK_IMAGE}:{content_hash('', *inputs)}"
 
 
+@lru_cache
+def _dockerfiles() -> list[str]:
+    layer = render_dockerfile("layer", parent="", path="", folder="", signal="", label="")
+    return [render_dockerfile("runtime", base=""), layer]
+
+
+@lru_cache
+def _source_hash(paths: tuple[str, ...]) -> str:
+    package = resources.files("swe_tasks")
+    return content_hash("", [(package / path).read_text("utf-8") for path in paths])
+
+
 def build_images(
-    exported_tasks: Iterable[ExportedTask], session: Session, done: Callable[[str], None]
+    tasks: Iterable[RenderedTask], session: Session, done: Callable[[str], None]
 ) -> None:
     """Build what is missing. `done` gets each task's id when its image is there."""
-    groups = defaultdict[str, list[ExportedTask]](list)
-    for exported in exported_tasks:
-        groups[origin_tag(exported)].append(exported)
-    list(session.map_unordered(lambda group: _build_group(group, done), groups.values()))
+    groups = defaultdict[str, list[RenderedTask]](list)
+    for task in tasks:
+        groups[task.origin_image].append(task)
+    list(session.map_unordered(lambda group: _build_group(group, session, done), groups.values()))
 
 
-def _build_group(exported_tasks: list[ExportedTask], done: Callable[[str], None]) -> None:
+def _build_group(tasks: list[RenderedTask], session: Session, done: Callable[[str], None]) -> None:
     """Build the missing images of tasks that share an origin's image."""
-    first = exported_tasks[0]
-    parent = origin_tag(first)
-    runner = first.prepared.session.runner
+    parent = tasks[0].origin_image
+    runner = session.runner
     assert isinstance(runner, DockerRunner)  # --build-images chooses it
     with cache.lock(parent), cache.scratch() as folder, talking_to_engine():
         origin_files: Listing | None = None
-        for exported in exported_tasks:
-            tag = task_tag(exported)
-            if runner.images.id_of(tag):
-                logger.info("%s: the image %s is there already", exported.id, tag)
+        for task in tasks:
+            if is_built(runner, task.image):
+                logger.info("%s: the image %s is there already", task.id, task.image)
             else:
+                exported = _read_again(task, session)
                 if origin_files is None:
-                    origin_files = _build_origin(first, runner, folder)
+                    origin_files = _build_origin(exported, runner, folder)
                 exported.prepared.progress("building the task's image")
-                logger.info("%s: building the image %s", exported.id, tag)
-                add_layer(runner, tag, parent, _task_layer(exported, origin_files, folder))
-            done(exported.id)
+                logger.info("%s: building the image %s", task.id, task.image)
+                add_layer(runner, task.image, parent, _task_layer(exported, origin_files, folder))
+            done(task.id)
+
+
+def _read_again(task: RenderedTask, session: Session) -> ExportedTask:
+    """The task with all its files, which were too many to keep."""
+    exported = ExportedTask(PreparedTask(Task(task.folder), session), task.summary)
+    if task_tag(exported) != task.image:
+        raise UsageError(f"{task.folder} has changed during the export. Run it again.")
+    return exported
 
 
 def _task_layer(exported: ExportedTask, origin_files: Listing, folder: Path) -> Path:
@@ -107,7 +135,7 @@ def _build_origin(exported: ExportedTask, runner: DockerRunner, folder: Path) ->
     tag = origin_tag(exported)
     files = Snapshot(exported.origin, {}).files()
     objects = pack(files, folder)
-    if runner.images.id_of(tag):
+    if is_built(runner, tag):
         return listing(files)
 
     runner.prepare(prepared.environment, prepared.progress)
@@ -115,7 +143,7 @@ def _build_origin(exported: ExportedTask, runner: DockerRunner, folder: Path) ->
     logger.info("%s: building the image %s", exported.id, tag)
     runtime = runner.images.runtime_tag(prepared.environment)
     script = _provision_script(_precompile_program(exported))
-    headers = prepared.environment.objects.glob("*.gch")
+    headers = filter(cache.is_sealed, prepared.environment.objects.glob("*.gch"))
     archive = folder / "origin.tar"
     run_script_in_image(runner, runtime, script, headers, _ADDED, archive)
     with tarfile.open(archive, "a") as layer:

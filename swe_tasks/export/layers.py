@@ -10,12 +10,14 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from docker.errors import ImageNotFound
+
 from swe_tasks import cache
 from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.files import File
 from swe_tasks.harness.contract.paths import CHECKOUT_MTIME, PYTHON, TESTBED
 from swe_tasks.runners.docker import DockerRunner
-from swe_tasks.runners.docker.engine import LABEL
+from swe_tasks.runners.docker.engine import LABEL, create_logged_container
 from swe_tasks.runners.docker.images import render_dockerfile
 
 from .git_objects import Tree
@@ -26,6 +28,7 @@ AGENT_UID = 50_000
 SLOW_DRIVERS = frozenset({"fuse-overlayfs", "vfs"})
 # Harnesses keep a container alive with a command that ignores SIGTERM, and would wait for it.
 _STOP_SIGNAL = "SIGKILL"
+_BASE_LABEL = f"{LABEL}.base"  # its value stands for the base image, by its id
 
 
 def add_file(layer: tarfile.TarFile, path: str, file: File | None, owner: int = 0) -> None:
@@ -68,9 +71,7 @@ def run_script_in_image(
         add_file(archive, "script", File.of(script))
         for file in files:
             archive.add(file, file.name)
-    container = runner.client.containers.create(
-        image, ["/script"], entrypoint="bash", network_mode="none", labels=[LABEL]
-    )
+    container = create_logged_container(runner.client, image, "bash", ["/script"])
     try:
         container.put_archive("/", sent.getvalue())
         container.start()
@@ -90,17 +91,31 @@ def run_script_in_image(
         container.remove(force=True)
 
 
+def is_built(runner: DockerRunner, tag: str) -> bool:
+    """Whether `add_layer` has made the image `tag`, on the base image as that is now."""
+    try:
+        labels = runner.client.images.get(tag).labels
+    except ImageNotFound:
+        return False
+    return labels.get(_BASE_LABEL) == runner.images.identity
+
+
 def add_layer(runner: DockerRunner, tag: str, parent: str, layer: Path) -> None:
     """Make the image `tag`, by laying the archive `layer` over the image `parent`."""
     parent_facts = runner.client.images.get(parent).attrs
-    env = dict(line.split("=", 1) for line in parent_facts["Config"]["Env"] or ())
+    env = dict(line.split("=", 1) for line in parent_facts["Config"].get("Env") or ())
     folders = [os.path.dirname(PYTHON), *env.get("PATH", os.defpath).split(":")]
     env["PATH"] = ":".join(dict.fromkeys(folders))
     if runner.client.info()["Driver"] in SLOW_DRIVERS:
         _load(runner, tag, parent_facts, layer, env)
     else:
         dockerfile = render_dockerfile(
-            "layer", parent=parent, path=env["PATH"], folder=TESTBED, signal=_STOP_SIGNAL
+            "layer",
+            parent=parent,
+            path=env["PATH"],
+            folder=TESTBED,
+            signal=_STOP_SIGNAL,
+            label=f"{_BASE_LABEL}={runner.images.identity}",
         )
         runner.images.build(tag, {"Dockerfile": dockerfile, "layer.tar": layer}, on_ours=True)
 
@@ -112,10 +127,12 @@ def _load(
     with layer.open("rb") as source:
         digest = hashlib.file_digest(source, "sha256").hexdigest()
     layers = [*parent_facts["RootFS"]["Layers"], f"sha256:{digest}"]
+    labels = parent_facts["Config"].get("Labels") or {}
     settings = {
         "Env": [f"{name}={value}" for name, value in env.items()],
         "WorkingDir": TESTBED,
         "StopSignal": _STOP_SIGNAL,
+        "Labels": {**labels, _BASE_LABEL: runner.images.identity},
     }
     image = {
         "architecture": parent_facts["Architecture"],

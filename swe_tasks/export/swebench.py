@@ -3,14 +3,14 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict
+from typing import TextIO, TypedDict
 
 from swe_tasks.errors import UsageError
-from swe_tasks.harness.contract.files import File
 
 from .exported_task import ExportedTask, name_in_a_log
-from .folders import in_the_way, write_folder
+from .folders import in_the_way, staging
 from .images import TASK_IMAGE, task_tag
+from .rendered_task import RenderedTask
 from .scripts import render
 
 
@@ -84,19 +84,26 @@ def _is_exported(line: bytes) -> bool:
         return False
 
 
-def lines(exported_tasks: Sequence[ExportedTask]) -> str:
-    """The rows as JSON Lines."""
-    return "".join(f"{json.dumps(row(exported))}\n" for exported in exported_tasks)
+def entry(exported: ExportedTask) -> str:
+    """The task's row as a line of JSON."""
+    return f"{json.dumps(row(exported))}\n"
 
 
-def write(exported_tasks: Sequence[ExportedTask], out: Path) -> None:
+def write(tasks: Sequence[RenderedTask], out: Path) -> None:
     """Replace the file `out` with the rows, or append them if it is a stream."""
     if _is_stream(out):
         with out.open("a") as stream:
-            stream.write(lines(exported_tasks))
+            write_rows(tasks, stream)
     else:
         target = out.resolve()
-        write_folder(target.parent, {target.name: File.of(lines(exported_tasks))})
+        with staging(target.parent) as new, (new / target.name).open("w", newline="") as file:
+            write_rows(tasks, file)
+
+
+def write_rows(tasks: Sequence[RenderedTask], stream: TextIO) -> None:
+    """Write the rows as JSON Lines."""
+    stream.writelines(task.read_entry() for task in tasks)
+    stream.flush()
 
 
 def _is_stream(out: Path) -> bool:

@@ -1,14 +1,20 @@
+import gc
 import json
 import shutil
 import subprocess
 import tomllib
+import tracemalloc
+from dataclasses import replace
 
 import pyarrow.parquet
 import pytest
 
 from support import BUGGY, FIXED, NEW, OLD, TEST_FILE, Executable, cli, command, git, write_files
-from swe_tasks.export.eligible import prepare_export
-from swe_tasks.export.exported_task import name_in_a_log
+from support.limits import limited
+from swe_tasks import settings
+from swe_tasks.export import harbor, images, parquet, swebench
+from swe_tasks.export.eligible import prepare_export, select_exportable
+from swe_tasks.export.exported_task import ExportedTask, name_in_a_log
 from swe_tasks.export.images import origin_tag, task_tag
 from swe_tasks.export.swebench import row
 from swe_tasks.task.folder import Task
@@ -175,6 +181,47 @@ def test_tasks_share_an_image_unless_their_snapshots_differ(make_task, exported)
 
     assert task_tag(first) == task_tag(other_tests) != task_tag(other_base)
     assert origin_tag(first) == origin_tag(other_base)
+
+
+def test_the_base_image_and_the_code_that_builds_are_in_the_tags(make_task, exported, monkeypatch):
+    task = exported(make_task())
+    tags = [origin_tag(task), task_tag(task)]
+    for change in (
+        lambda: monkeypatch.setenv("SWE_TASKS_BASE_IMAGE", "another-image"),
+        lambda: monkeypatch.setattr(images, "_dockerfiles", lambda: ["edited"]),
+        lambda: monkeypatch.setattr(images, "_source_hash", lambda paths: "edited"),
+        lambda: monkeypatch.setattr(images, "_provision_script", lambda program: "edited"),
+    ):
+        change()
+        settings.load()
+        tags += [origin_tag(task), task_tag(task)]
+    assert len(set(tags)) == len(tags)
+
+
+@pytest.mark.parametrize("writer", [swebench, parquet, harbor])
+def test_an_export_is_streamed_and_a_full_disk_keeps_the_earlier_one(
+    make_task, session_for, tmp_path, monkeypatch, writer
+):
+    folder, out = make_task(), tmp_path / "exports/out"
+    [task], _ = select_exportable([folder], session_for("local"), writer.entry, tmp_path)
+    gc.collect()
+    kept = [found for found in gc.get_objects() if type(found) is ExportedTask]
+    assert task.id not in [found.id for found in kept]
+    tasks = [replace(task, id=f"task-{number}") for number in range(40)]
+    size = task.entry_file.stat().st_size
+    writer.write([task], out)
+    monkeypatch.setattr(parquet, "_ROWS_IN_A_GROUP", 2)
+
+    tracemalloc.start()
+    writer.write(tasks, out)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < len(tasks) * size / 2
+
+    before = contents(out.parent)
+    with limited("FSIZE", size // 4), pytest.raises(OSError):
+        writer.write([task], out)
+    assert contents(out.parent) == before
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,12 @@ def test_a_layer_keeps_owners_modes_and_times(session_for, tmp_path, monkeypatch
     with tarfile.open(tmp_path / "layer.tar", "w") as layer:
         layers.add_checkout(layer, FILES)
 
+    assert not layers.is_built(runner, tag)
     layers.add_layer(runner, tag, runner.images.base, tmp_path / "layer.tar")
     try:
+        assert layers.is_built(runner, tag)
+        monkeypatch.setattr(runner.images, "identity", "another base image of the same name")
+        assert not layers.is_built(runner, tag)
         settings = runner.client.images.get(tag).attrs["Config"]
         script = "pwd; echo ${PATH%%:*}; stat -c '%u %a' . link; stat -c '%u %a %Y' tool a*/*"
         shown = docker("run", "--rm", "--network=none", tag, "bash", "-c", script).stdout.decode()
