@@ -69,7 +69,7 @@ def task_tag(exported: ExportedTask) -> str:
 
 @lru_cache
 def _dockerfiles() -> list[str]:
-    layer = render_dockerfile("layer", parent="", path="", folder="", signal="", label="")
+    layer = render_dockerfile("layer", parent="", path="", folder="", signal="", base="")
     return [render_dockerfile("runtime", base=""), layer]
 
 

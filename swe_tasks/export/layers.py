@@ -17,7 +17,7 @@ from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.files import File
 from swe_tasks.harness.contract.paths import CHECKOUT_MTIME, PYTHON, TESTBED
 from swe_tasks.runners.docker import DockerRunner
-from swe_tasks.runners.docker.engine import LABEL, create_logged_container
+from swe_tasks.runners.docker.engine import create_logged_container
 from swe_tasks.runners.docker.images import render_dockerfile
 
 from .git_objects import Tree
@@ -28,7 +28,8 @@ AGENT_UID = 50_000
 SLOW_DRIVERS = frozenset({"fuse-overlayfs", "vfs"})
 # Harnesses keep a container alive with a command that ignores SIGTERM, and would wait for it.
 _STOP_SIGNAL = "SIGKILL"
-_BASE_LABEL = f"{LABEL}.base"  # its value stands for the base image, by its id
+# Its value stands for the base image, by its id. A label would cost a build one more step.
+_BASE_VARIABLE = "SWE_TASKS_BASE_ID"
 
 
 def add_file(layer: tarfile.TarFile, path: str, file: File | None, owner: int = 0) -> None:
@@ -94,10 +95,10 @@ def run_script_in_image(
 def is_built(runner: DockerRunner, tag: str) -> bool:
     """Whether `add_layer` has made the image `tag`, on the base image as that is now."""
     try:
-        labels = runner.client.images.get(tag).labels
+        variables = runner.client.images.get(tag).attrs["Config"].get("Env") or ()
     except ImageNotFound:
         return False
-    return labels.get(_BASE_LABEL) == runner.images.identity
+    return f"{_BASE_VARIABLE}={runner.images.identity}" in variables
 
 
 def add_layer(runner: DockerRunner, tag: str, parent: str, layer: Path) -> None:
@@ -106,6 +107,7 @@ def add_layer(runner: DockerRunner, tag: str, parent: str, layer: Path) -> None:
     env = dict(line.split("=", 1) for line in parent_facts["Config"].get("Env") or ())
     folders = [os.path.dirname(PYTHON), *env.get("PATH", os.defpath).split(":")]
     env["PATH"] = ":".join(dict.fromkeys(folders))
+    env[_BASE_VARIABLE] = runner.images.identity
     if runner.client.info()["Driver"] in SLOW_DRIVERS:
         _load(runner, tag, parent_facts, layer, env)
     else:
@@ -115,7 +117,7 @@ def add_layer(runner: DockerRunner, tag: str, parent: str, layer: Path) -> None:
             path=env["PATH"],
             folder=TESTBED,
             signal=_STOP_SIGNAL,
-            label=f"{_BASE_LABEL}={runner.images.identity}",
+            base=f"{_BASE_VARIABLE}={runner.images.identity}",
         )
         runner.images.build(tag, {"Dockerfile": dockerfile, "layer.tar": layer}, on_ours=True)
 
@@ -127,12 +129,10 @@ def _load(
     with layer.open("rb") as source:
         digest = hashlib.file_digest(source, "sha256").hexdigest()
     layers = [*parent_facts["RootFS"]["Layers"], f"sha256:{digest}"]
-    labels = parent_facts["Config"].get("Labels") or {}
     settings = {
         "Env": [f"{name}={value}" for name, value in env.items()],
         "WorkingDir": TESTBED,
         "StopSignal": _STOP_SIGNAL,
-        "Labels": {**labels, _BASE_LABEL: runner.images.identity},
     }
     image = {
         "architecture": parent_facts["Architecture"],
