@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import resource
+from unittest import mock
 
 
 @contextlib.contextmanager
@@ -13,7 +14,8 @@ def limited(name, value):
     soft, hard = resource.getrlimit(limit)
     resource.setrlimit(limit, (value, hard))
     try:
-        yield
+        with mock.patch("sys.dont_write_bytecode", True):  # an import would cut its .pyc short
+            yield
     finally:
         resource.setrlimit(limit, (soft, hard))
 
