@@ -9,6 +9,7 @@ from swe_tasks.errors import MachineError, TaskError, UsageError
 from swe_tasks.pipeline.error_notes import note_from_error
 from swe_tasks.pipeline.execution.locks import check_lock
 from swe_tasks.pipeline.execution.prepared_task import PreparedTask
+from swe_tasks.pipeline.grade.control import CLASS_ISOLATION, prepare_as_recorded
 from swe_tasks.pipeline.grade.eligibility import read_or_verify, require_eligible
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.folder import DRAFT_MARK, INSTRUCTION, Task
@@ -70,6 +71,9 @@ def _try_task(
 ) -> RenderedTask | LeftOut:
     try:
         exported = prepare_export(task, session)
+        exported.evaluated = prepare_as_recorded(exported.prepared, exported.summary)
+        if exported.evaluated.as_recorded:
+            session.progress("", f"Warning: {one_line(task.id)}: {CLASS_ISOLATION.message}")
         text = entry(exported)
     except TaskError as error:
         status = error.exit_status

@@ -42,6 +42,7 @@ class ExportedTask:
 
     def __init__(self, prepared: PreparedTask, summary: VerdictSummary) -> None:
         self.prepared = prepared
+        self.evaluated = prepared  # how its evaluation runs the tests
         self.summary = summary
         self.id = prepared.task.id
         self.manifest = prepared.manifest
@@ -99,7 +100,7 @@ class ExportedTask:
 
     @cached_property
     def _solution(self) -> AppliedPatch:
-        selected = {test.partition("::")[0] for test in self.summary.required}
+        selected = self.summary.test_files
         return self.prepared.apply(
             self.prepared.task.solution, {*selected, *self.prepared.test_files}
         )
@@ -117,7 +118,7 @@ class ExportedTask:
     @property
     def evaluation(self) -> str:
         """The program that scores a checkout. It holds the tests, but not the solution."""
-        job = self.prepared.job("fixed", replace(self._solution, changes={}), [1])
+        job = self.evaluated.job("fixed", replace(self._solution, changes={}), [1])
         job = replace(job, calls=self.summary.calls, compile_jobs=1)
         origin_sha256 = ""
         if self.origin and job.origin:

@@ -63,6 +63,7 @@ class GradeKey:
     run: RunKey
     required: list[str]  # from verified.json, which the task's digest leaves out
     calls: int  # likewise
+    recorded_isolation: str | None  # likewise
     patch_sha256: str
 
 
@@ -98,6 +99,7 @@ def grade_key(prepared: PreparedTask, summary: VerdictSummary, patch: bytes) -> 
         run=_run_key(prepared),
         required=summary.required,
         calls=summary.calls,
+        recorded_isolation=summary.isolation,
         patch_sha256=hashlib.sha256(patch).hexdigest(),
     )
 

@@ -47,6 +47,8 @@ def regression(id, text="t.py::sum"):
         "patches": {text: f"@@ -1 +1 @@\n-old\n+{text}\n"},
         "timings": {text: 1.5},
         "calls": 2,
+        "isolation": "call",
+        "changing_ids": [],
         "drift": [text],
     }
 

@@ -19,7 +19,7 @@ _VALID_SECONDS = 600  # after this, the machine may no longer be the one that th
 
 CLASS_ISOLATION = Note(
     code="class-isolation",
-    message=f"{EVIDENCE} holds only if each class of tests has a process of its own, so they have "
+    message=f"{EVIDENCE} holds only if each class of tests has a process of its own, so they "
     f'run that way. Set `isolation = "class"` under [tests] in {MANIFEST}, and run '
     "`swe-tasks verify --record`.",
 )

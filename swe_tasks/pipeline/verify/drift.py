@@ -18,7 +18,7 @@ def drift(task: Task, fresh: VerdictSummary) -> list[str]:
         recorded = task.evidence
         if not recorded:
             return [f"{EVIDENCE} is missing."]
-        is_stale = recorded.digest != task.digest
+        is_stale = task.current_evidence is None
     except (TaskError, OSError) as error:
         return [str(error)]
     differences = []
@@ -40,7 +40,8 @@ def drift(task: Task, fresh: VerdictSummary) -> list[str]:
             differences.append(f"{name} only in {EVIDENCE}: {first_few(lost, _ITEMS_NAMED)}.")
         if gained:
             differences.append(f"{name} only in this run: {first_few(gained, _ITEMS_NAMED)}.")
-    if differences and not is_stale and recorded.isolation is None:
+    has_turned_invalid = (recorded.verdict, fresh.verdict) == ("valid", "invalid")
+    if has_turned_invalid and not is_stale and recorded.isolation is None:
         differences.append(
             f"{EVIDENCE} was recorded with each class of tests in a process of its own. If the "
             f'tests need that, set `isolation = "class"` under [tests] in {MANIFEST}.'

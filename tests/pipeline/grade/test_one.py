@@ -140,13 +140,13 @@ def test_rarer_checks_of_unittest_have_canaries_too(grader, check, tampering):
 
 
 @pytest.mark.parametrize(
-    ("tampering", "reason"),
+    ("tampering", "reasons"),
     [
-        ("unittest.TestResult.addFailure = print", "test-failed"),
-        ("unittest.TestCase._callTestMethod = print", "canary-passed"),
+        ("unittest.TestResult.addFailure = print", {"test-failed", "canary-passed"}),
+        ("unittest.TestCase._callTestMethod = print", {"canary-passed"}),
     ],
 )
-def test_tampering_is_caught_under_unittest_itself(grader, tampering, reason):
+def test_tampering_is_caught_under_unittest_itself(grader, tampering, reasons):
     tests = """
         import doctest, stats, unittest
         __test__ = {"old": ">>> stats.mean([2])\\n2.0", "new": ">>> stats.mean([])\\n0"}
@@ -155,7 +155,7 @@ def test_tampering_is_caught_under_unittest_itself(grader, tampering, reason):
     script = {"tests/test.sh": f"python -m unittest {TEST_FILE}"}
     grade = grader(tests={TEST_FILE: tests}, files=script)
     result = grade({"stats.py": f"{BUGGY}import unittest\n{tampering}\n"})
-    assert (result.status, codes(result.reasons)) == ("unresolved", {reason})
+    assert (result.status, codes(result.reasons)) == ("unresolved", reasons)
 
 
 def test_no_patch_gets_between_the_tests_and_what_they_use(grader):
