@@ -115,6 +115,7 @@ VERDICT_CHANGES = {
 GRADE_CHANGES = {
     "required": lambda i: i.summary.update(pass_to_pass=[]),
     "calls": lambda i: i.summary.update(calls=2),
+    "recorded_isolation": lambda i: i.summary.update(isolation="call"),
     "patch_sha256": lambda i: setattr(i, "patch", b"another patch"),
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ..contract.events import (
     Collected,
@@ -19,20 +19,36 @@ from ..contract.events import (
 from ..contract.invocation import Invocation
 from ..contract.report import FAILING
 from ..workspace.kept_files import KeptFiles
+from ..workspace.sources import Sources
 from .blame import blame_crash_or_hang
 from .call_process import CallProcess
+from .record import Record
+from .sandbox_state import SandboxState
 from .schedule import Schedule
 
-if TYPE_CHECKING:
-    from .supervisor import Supervisor
-
 _VANISHED = "It was gone when its file was collected again."
+
+
+class Caller(Protocol):
+    """What a call needs of its `Supervisor`."""
+
+    record: Record
+    sandbox: SandboxState
+    sources: Sources
+
+    def is_selected(self, test: str) -> bool: ...
+
+    def start_process(self, invocation: Invocation) -> CallProcess: ...
+
+    def before_run(
+        self, process: CallProcess, tests: dict[int, str], *, is_forkable: bool
+    ) -> dict[int, str]: ...
 
 
 class Call:
     """One invocation, from its first process to its last."""
 
-    def __init__(self, supervisor: Supervisor, invocation: Invocation) -> None:
+    def __init__(self, supervisor: Caller, invocation: Invocation) -> None:
         job = supervisor.sources.job
         tree = supervisor.sandbox.workspace.tree
         self._supervisor = supervisor

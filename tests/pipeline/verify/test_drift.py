@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
 from support import NEW, OLD, write_files
 from swe_tasks.pipeline.verify.drift import drift
 from swe_tasks.pipeline.verify.record import write_evidence
+from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.folder import Task
 from swe_tasks.task.notes import WHEEL_HOLDS_FIX, Note
 from swe_tasks.verdict.models import TaskResult
@@ -49,3 +52,11 @@ def test_evidence_that_does_not_describe_the_task(recorded, files, said):
     write_files(folder, files)
     [difference] = drift(Task(folder), result)
     assert said in difference
+
+
+def test_old_evidence_of_a_task_that_turns_invalid_names_the_isolation(make_task):
+    folder = make_task()
+    evidence = {"id": folder.name, "verdict": "valid", "digest": Task(folder).digest}
+    (folder / "verified.json").write_text(json.dumps(evidence))
+    said = drift(Task(folder), VerdictSummary(id=folder.name, verdict="invalid"))
+    assert 'set `isolation = "class"`' in said[-1]

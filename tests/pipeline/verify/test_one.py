@@ -131,3 +131,8 @@ def test_only_record_writes_into_a_task_and_it_keeps_an_authors_readme(make_task
     assert contents() == recorded
     write_files(task, {"base/other.py": "\n"})
     assert Task(task).current_evidence is None
+
+
+def test_controls_say_so_where_there_are_none(make_task, verify):
+    result = verify(make_task(), controls=True, repeat=1)
+    assert (result.verdict, codes(result.warnings)) == ("valid", {"no-controls"})
