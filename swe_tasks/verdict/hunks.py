@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 
 _DOCUMENTS = re.compile(r"\.(md|rst|pyi)$|(^|/)(CHANGE\w*|NEWS|AUTHORS)(\.txt)?$")
 _C_FAMILY = re.compile(r"\.(c|cc|cpp|h|hpp|cu|cuh)$")
@@ -19,8 +20,9 @@ def why_harmless(path: str, without: bytes, whole: bytes) -> str | None:
     if _DOCUMENTS.search(path):
         return "it is documentation"
     if path.endswith(".py"):
+        is_package = path.rpartition("/")[2] == "__init__.py"
         try:
-            same = _python_code(without) == _python_code(whole)
+            same = _python_code(without, is_package) == _python_code(whole, is_package)
         except (SyntaxError, ValueError):
             return None
         if same:
@@ -36,7 +38,7 @@ def _c_code(source: bytes) -> list[str]:
     return [token for token in tokens if not _C_COMMENT_OR_INCLUDE.match(token)]
 
 
-def _python_code(source: bytes) -> str:
+def _python_code(source: bytes, is_package: bool) -> str:
     """The syntax tree of a Python file as text, without its docstrings and unused imports."""
     tree = ast.parse(source)
     used = {"*", "annotations"}  # these imports have an effect though no code names them
@@ -45,7 +47,26 @@ def _python_code(source: bytes) -> str:
             used.add(node.id)
         elif isinstance(node, ast.Constant):
             used.add(str(node.value))  # as in __all__
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            used.update(_exported_names(node, is_package))
     return ast.dump(_InertCodeRemover(used).visit(tree))
+
+
+def _exported_names(node: ast.Import | ast.ImportFrom, is_package: bool) -> list[str]:
+    """The names that an import offers to other modules, though its own may not use them.
+
+    Those are the names of `import a as a`, and all that an `__init__.py` takes from outside the
+    standard library.
+    """
+    names = []
+    for alias in node.names:
+        module = alias.name
+        if isinstance(node, ast.ImportFrom):
+            module = "." * node.level + (node.module or "")
+        is_standard = module.partition(".")[0] in sys.stdlib_module_names
+        if alias.asname == alias.name or (is_package and not is_standard):
+            names.append(_bound_name(alias))
+    return names
 
 
 class _InertCodeRemover(ast.NodeTransformer):
