@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..contract.report import JobFailedError
-from ..policy.protected_files import is_protected, is_test_hook_file
+from ..policy.protected_files import is_test_hook_file
 from ..system.processes import describe_exit
 from ..workspace.folders import TREE
 from ..workspace.tree_sync import TreeSpec, put_entry
@@ -67,7 +67,7 @@ class CommandBuild(Build):
                 continue
             repository_path = path.removeprefix(_IN_TREE)
             is_renewed = path in restored and self._is_old_output(repository_path)
-            if is_protected(repository_path, self._job.protected) and not is_renewed:
+            if self._sources.is_protected(repository_path) and not is_renewed:
                 put_entry(restored, path, entry)
         return restored
 

@@ -67,7 +67,7 @@ def _with_own_tests(job: Job) -> Job:
     tests: Files = {}
     changes: Files = {}
     for path, file in job.changes.items():
-        if is_protected(path, ()):
+        if is_protected(path, (), job.source_paths):
             tests[path] = file
         else:
             changes[path] = file

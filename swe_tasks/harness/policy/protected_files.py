@@ -26,16 +26,31 @@ _FOLDERS = re.compile(r"__pycache__|(site|user)customize|.*\.(dist|egg)-info", r
 def is_protected(
     path: str, test_files: Collection[str], source_paths: Collection[str] = ()
 ) -> bool:
+    """Whether only the test patch may change `path`."""
     *folders, name = path.split("/")
-    is_source = any(PurePosixPath(path).is_relative_to(source) for source in source_paths)
     return (
         path in test_files
-        or not (is_source or TEST_FOLDERS.isdisjoint(folders))
+        or _is_in_test_folder(path, source_paths)
         or bool(_NAMES.fullmatch(name))
         or any(map(_FOLDERS.fullmatch, folders))
         or any(file.startswith(f"{path}/") or path.startswith(f"{file}/") for file in test_files)
         or any(_hides(path, file) for file in test_files)
     )
+
+
+def is_source(path: str, source_paths: Collection[str]) -> bool:
+    """Whether the task declares `path`, or a folder above it, to be source."""
+    return any(PurePosixPath(path).is_relative_to(source) for source in source_paths)
+
+
+def _is_in_test_folder(path: str, source_paths: Collection[str]) -> bool:
+    """A source path excuses only its own folders, so the tests inside it are still tests."""
+    excused = 0
+    for source in source_paths:
+        if PurePosixPath(path).is_relative_to(source):
+            excused = max(excused, len(PurePosixPath(source).parts))
+    folders = path.split("/")[:-1]
+    return not TEST_FOLDERS.isdisjoint(folders[excused:])
 
 
 def _hides(path: str, file: str) -> bool:

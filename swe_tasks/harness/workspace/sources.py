@@ -13,7 +13,7 @@ from zipfile import ZipFile
 from ..contract.files import File, Files, read_member
 from ..contract.job import Job, Phase
 from ..contract.paths import translate_path
-from ..policy.protected_files import TEST_FOLDERS, imported_as, is_helper, is_protected
+from ..policy.protected_files import TEST_FOLDERS, imported_as, is_helper, is_protected, is_source
 from .folders import TREE
 from .tree_sync import Link, Packed, Patched, TreeSpec, put_entry
 
@@ -34,7 +34,7 @@ class Sources:
         self.changes: Files = {
             path: file
             for path, file in job.changes.items()
-            if not (is_protected(path, job.protected) or self._hides_a_module(path))
+            if not (self.is_protected(path) or self._hides_a_module(path))
         }
 
     @property
@@ -59,6 +59,10 @@ class Sources:
         else:
             changed = {path: self.snapshot(path) for path in self.changes}
         return {**changed, **self.job.test_patch_files}
+
+    def is_protected(self, path: str) -> bool:
+        """Whether only the test patch may change `path`."""
+        return is_protected(path, self.job.protected, self.job.source_paths)
 
     def needs_building(self, path: str) -> bool:
         """Whether a change to `path` has no effect until it is built."""
@@ -110,6 +114,8 @@ class Sources:
     def _hides_a_module(self, path: str) -> bool:
         """Whether `path` is a new file that would be imported in place of what the tests expect."""
         names = imported_as(path, self.import_roots)
+        if is_source(path, self.job.source_paths):
+            names -= TEST_FOLDERS
         if not names or self.snapshot(path):
             return False
         return any(
@@ -122,7 +128,7 @@ class Sources:
         job = self.job
         texts = {}
         for path in {*self._members, *job.base, *job.test_patch_files}:
-            if path.endswith(".py") and is_protected(path, job.protected):
+            if path.endswith(".py") and self.is_protected(path):
                 file = job.test_patch_files.get(path, self.snapshot(path))
                 if file:
                     texts[path] = file.data

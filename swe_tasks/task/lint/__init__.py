@@ -47,11 +47,14 @@ def _lint(task: Task, duplicates: Duplicates) -> list[Finding]:
 
 
 def _check_patches(parts: TaskParts) -> Iterator[Finding]:
+    source_paths = parts.manifest.tests.source_paths if parts.manifest else []
     for patch in (parts.test_patch, parts.solution):
         if patch:
-            yield from check_applies(patch, parts.snapshot, is_whole=parts.has_whole_snapshot)
+            yield from check_applies(
+                patch, parts.snapshot, source_paths, is_whole=parts.has_whole_snapshot
+            )
     if parts.solution:
-        yield from check_solution(parts.solution, parts.test_patch)
+        yield from check_solution(parts.solution, parts.test_patch, source_paths)
     if parts.test_patch and parts.test_patch.sections:
         yield from check_selection(parts.test_patch, parts.script, parts.snapshot)
         # Python parses code that is too deep to walk, and numbers that are too long to print.

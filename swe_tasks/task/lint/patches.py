@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from swe_tasks.errors import PatchError
@@ -18,7 +18,9 @@ from .findings import Finding, error, from_exception, warning
 _CALLS_PYTHON = re.compile(r"^[^#\n]*(py\.?test|unittest|python)", re.MULTILINE | re.IGNORECASE)
 
 
-def check_applies(patch: Patch, snapshot: Snapshot, *, is_whole: bool) -> Iterator[Finding]:
+def check_applies(
+    patch: Patch, snapshot: Snapshot, source_paths: Collection[str], *, is_whole: bool
+) -> Iterator[Finding]:
     """Find a patch that is empty or does not fit.
 
     Of a snapshot that is not whole, only the files at hand are tried.
@@ -28,7 +30,7 @@ def check_applies(patch: Patch, snapshot: Snapshot, *, is_whole: bool) -> Iterat
         yield error("empty-patch", patch.name, message)
     sections = []
     for section in patch.sections:
-        if patch.name == SOLUTION and is_protected(section.path, ()):
+        if patch.name == SOLUTION and is_protected(section.path, (), source_paths):
             continue  # it is never applied, which `check_solution` reports
         if is_whole or snapshot.get(section.old or section.path):
             sections.append(section)
@@ -38,11 +40,13 @@ def check_applies(patch: Patch, snapshot: Snapshot, *, is_whole: bool) -> Iterat
         yield from_exception("patch-does-not-apply", patch.name, raised)
 
 
-def check_solution(solution: Patch, tests: Patch | None) -> Iterator[Finding]:
+def check_solution(
+    solution: Patch, tests: Patch | None, source_paths: Collection[str]
+) -> Iterator[Finding]:
     """Find each section of the solution that changes a protected file."""
     test_files = tests.paths if tests else []
     for section in solution.sections:
-        protected = [path for path in section.paths if is_protected(path, test_files)]
+        protected = [path for path in section.paths if is_protected(path, test_files, source_paths)]
         if protected:
             message = (
                 f"The solution changes {protected[0]}, which belongs to the tests, so that change "
