@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date
 
-from swe_tasks.harness.contract.job import ProjectConfig
+from swe_tasks.harness.contract.job import Isolation, ProjectConfig
 
 _MATCHES_NOTHING = r"(?!)"
 
@@ -34,6 +34,7 @@ class Profile:
     # Matches the inputs of code generators. A compile may fail because they were not built.
     generator_inputs: str = _MATCHES_NOTHING
     native_tests: str = _MATCHES_NOTHING  # matches compiled tests, which no wheel holds
+    isolation: Isolation = "call"  # what the project's own CI runs in one process
     project: ProjectConfig = field(default_factory=ProjectConfig)
 
     @property

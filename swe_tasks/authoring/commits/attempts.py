@@ -13,8 +13,9 @@ from swe_tasks.errors import TaskError
 from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.pipeline.verify.one import VerifyOptions, verify_task
+from swe_tasks.profiles import profile_for
 from swe_tasks.task.folder import Task
-from swe_tasks.task.manifest import Manifest, Runtime, Tests
+from swe_tasks.task.manifest import Manifest, Runtime
 from swe_tasks.task.notes import WHEEL_HOLDS_FIX
 from swe_tasks.verdict.models import TaskResult
 
@@ -162,17 +163,24 @@ def _needs_more_test_files(result: TaskResult) -> bool:
 
 def _verify(task: Task, session: Session, manifest: Manifest, test_files: list[str]) -> Attempt:
     """Verify the task with these test files, ignoring the tests that were failing already."""
+    if len(test_files) > 1:
+        manifest = _with_test_keys(manifest, isolation=profile_for(manifest.wheel).isolation)
     write_setup(task, manifest, test_files)
     result = verify_task(task, session, VerifyOptions())
     if result.fail_to_pass:
         ignored = failing_before(PreparedTask(task, session), result)
         if ignored:
             logger.info("%s: ignoring what failed before: %s", task.id, ", ".join(ignored))
-            manifest = manifest.model_copy(update={"tests": Tests(ignore=ignored)})
+            manifest = _with_test_keys(manifest, ignore=ignored)
             write_manifest(task, manifest)
             result = verify_task(task, session, VerifyOptions())
     logger.info("%s: %s with the tests of %s", task.id, result.verdict, ", ".join(test_files))
     return Attempt(manifest, test_files, result)
+
+
+def _with_test_keys(manifest: Manifest, **keys: object) -> Manifest:
+    """The manifest with these keys of [tests] set, and its others as they were."""
+    return manifest.model_copy(update={"tests": manifest.tests.model_copy(update=keys)})
 
 
 def _describe_runtime(runtime: Runtime) -> str:

@@ -13,6 +13,9 @@ from swe_tasks.task.snapshot import Snapshot
 from swe_tasks.verdict.models import TaskResult
 
 
+_SESSION = "::__session__"  # ends the id of a session that failed after its last test
+
+
 class _Nearness(NamedTuple):
     """How near a test file is to a change, the weightiest measure first. Higher is nearer."""
 
@@ -35,11 +38,26 @@ def neighbours(prepared: PreparedTask) -> list[str]:
 
 
 def failing_before(prepared: PreparedTask, result: TaskResult) -> list[str]:
-    """The tests that fail in both phases, and that the test patch neither adds nor changes."""
-    old_ids = {}  # the test patch may have renamed a test's file
+    """The tests that fail in both phases, and that the test patch neither adds nor changes.
+
+    A session has no code to compare, so it is enough that it fails in both phases.
+    """
+    sessions = []
+    tests = []
     for test, outcomes in result.tests.items():
         if not FAILING.issuperset([*outcomes.base, *outcomes.fixed]):
             continue
+        if test.endswith(_SESSION):
+            sessions.append(test)
+        else:
+            tests.append(test)
+    return _failing_on_snapshot(prepared, tests) + sessions
+
+
+def _failing_on_snapshot(prepared: PreparedTask, tests: list[str]) -> list[str]:
+    """Those of `tests` that the test patch leaves alone, and that fail without it too."""
+    old_ids = {}  # the test patch may have renamed a test's file
+    for test in tests:
         old_id = prepared.id_before_test_patch(test)
         if old_id:
             old_ids[test] = old_id

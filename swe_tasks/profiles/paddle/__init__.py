@@ -40,6 +40,7 @@ PADDLE = Profile(
     accelerator_sources=r"\.(cu|cuh|kps|xpu)$|/(gpu|gpudnn|xpu)/",
     generator_inputs=r"\.yaml$",
     native_tests=r"_test\.cc$",
+    isolation="file",  # ctest starts each file by itself
     project=ProjectConfig(
         layout={"python/paddle": "paddle", "paddle": "paddle/include/paddle"},
         compiled=(
