@@ -6,12 +6,17 @@ from pathlib import Path
 
 from swe_tasks.task.folder import EVIDENCE, MANIFEST, Task
 
+from .changed_modules import changed_modules
 from .duplicates import Duplicates
 from .findings import Finding, error
+from .givens import Givens
 from .ignored import check_ignored
 from .instruction import check_instruction
 from .parts import TaskParts
 from .patches import check_applies, check_selection, check_solution
+from .pointers import check_hashes, check_test_ids
+from .unstated_messages import check_messages
+from .unstated_names import check_names
 from .weak_tests import check_tests
 
 __all__ = ["Finding", "lint_tasks"]
@@ -42,8 +47,24 @@ def _lint(task: Task, duplicates: Duplicates) -> list[Finding]:
         findings += check_instruction(
             parts.instruction, parts.manifest, parts.solution, parts.test_patch
         )
+        with contextlib.suppress(RecursionError, ValueError):
+            findings += _check_against_tests(parts.instruction, parts)
     findings += duplicates.check(task, parts.manifest, parts.solution)
     return findings
+
+
+def _check_against_tests(instruction: str, parts: TaskParts) -> Iterator[Finding]:
+    """Find what the instruction gives away, and what the tests need and it leaves out."""
+    patches = [patch for patch in (parts.test_patch, parts.solution) if patch]
+    yield from check_hashes(instruction, patches)
+    if not (parts.test_patch and parts.solution):
+        return
+    tests = changed_modules(parts.test_patch, parts.snapshot)
+    code = changed_modules(parts.solution, parts.snapshot)
+    yield from check_test_ids(instruction, tests, code, parts.fail_to_pass)
+    givens = Givens(instruction, parts.snapshot, patches)
+    yield from check_names(tests, code, parts.solution, givens)
+    yield from check_messages(tests, code, parts.solution, givens)
 
 
 def _check_patches(parts: TaskParts) -> Iterator[Finding]:

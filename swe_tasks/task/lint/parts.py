@@ -41,6 +41,15 @@ class TaskParts:
         self.has_stale_evidence = bool(self._read(EVIDENCE, self._is_evidence_stale))
 
     @property
+    def fail_to_pass(self) -> list[str]:
+        """The recorded F2P tests. There are none if the evidence is absent or can't be read."""
+        try:
+            evidence = self._task.evidence
+        except (TaskError, OSError):
+            return []
+        return evidence.fail_to_pass if evidence else []
+
+    @property
     def has_whole_snapshot(self) -> bool:
         """Whether `snapshot` has all its files: the task has no origin, or the cache holds it."""
         if not (self.manifest and self.is_readable):

@@ -1,9 +1,10 @@
 """A test file's tests, definitions and imports, as far as its syntax shows them."""
 
 import ast
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+
+from swe_tasks.task.syntax_tree import parse
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -17,7 +18,7 @@ class Module:
         self.definitions: defaultdict[str, list[ast.AST]] = defaultdict(list)
         self.imports: dict[str, str] = {}  # the module that each name comes from
         self.inheriting_classes: set[str] = set()  # dumps of those that may inherit their tests
-        self._add_body(_parse(source).body, prefix="")
+        self._add_body(parse(source).body, prefix="")
 
     def changed_tests(self, before: "Module") -> list[str]:
         """The names of the tests that are new, or differ from those in `before`."""
@@ -98,7 +99,7 @@ class Module:
 def parses(source: str | bytes) -> bool:
     """Whether `source` is valid Python."""
     try:
-        _parse(source)
+        parse(source)
     except SyntaxError:
         return False
     return True
@@ -117,12 +118,3 @@ def first_name(node: ast.AST) -> str:
     while isinstance(node, ast.Attribute | ast.Call | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value
     return last_name(node)
-
-
-def _parse(source: str | bytes) -> ast.Module:
-    """Parse quietly, and raise `SyntaxError` for every way in which that can fail."""
-    with warnings.catch_warnings(action="ignore"):  # of the file's escapes, say
-        try:
-            return ast.parse(source)
-        except (ValueError, RecursionError, MemoryError) as raised:
-            raise SyntaxError(str(raised), ("", 1, 0, "")) from None
