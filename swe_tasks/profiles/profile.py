@@ -1,9 +1,11 @@
 """The facts that a profile holds."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date
 
 from swe_tasks.harness.contract.job import Isolation, ProjectConfig
+from swe_tasks.harness.contract.paths import translate_path
 
 _MATCHES_NOTHING = r"(?!)"
 
@@ -41,6 +43,13 @@ class Profile:
     def implied(self) -> list[str]:
         """What every environment gets beside a task's own requirements."""
         return ["pytest>=7", *self.requires]
+
+    def is_built(self, path: str) -> bool:
+        """Tell whether a file is known to be one that the project's wheel is built from."""
+        layout = self.project.layout
+        if not layout:
+            return False
+        return bool(translate_path(path, layout) or re.search(self.project.compiled, path))
 
     def drives(self, wheel: str | None, device: str) -> bool:
         """Tell whether a wheel can use a device. An unknown wheel is taken to use any."""

@@ -1,17 +1,15 @@
 """From a plan to a verified task: the steps that `add` and `mine` take for one change."""
 
 from swe_tasks.authoring.git.change import UnusableCommitError
-from swe_tasks.authoring.runtime.choose import runtimes
 from swe_tasks.errors import TaskError
-from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.pipeline.verify.record import write_evidence, write_lock
 from swe_tasks.task.folder import INSTRUCTION, SOLUTION, TEST_PATCH, Task
 from swe_tasks.verdict.models import TaskResult
 
-from .attempts import best_attempt, write_setup
 from .documents import write_community_documents, write_instruction
 from .plan import TaskPlan
+from .settle_split import settle_split
 from .sources import write_sources
 
 
@@ -35,14 +33,9 @@ def _build(task: Task, plan: TaskPlan, session: Session, instruction: str | None
     session.progress(task.id, "taking the snapshot")
     write_sources(task, plan)
     write_instruction(task, plan.change)  # a task can't be verified without one
-    prepared = PreparedTask(task, session)
-    candidates = runtimes(
-        plan.profile, plan.change.day, prepared.snapshot, task.test_patch, task.solution
-    )
-    best = best_attempt(prepared, candidates, plan.profile.releases)
+    best = settle_split(task, plan, session)
     if best.result.verdict == "error":
         return best.result
-    write_setup(task, best.manifest, best.test_files)
     if best.result.tests:  # otherwise its requirements may be what failed
         write_lock(task, session)
     # No test reads these, so the verdict still holds.

@@ -11,6 +11,7 @@ from swe_tasks.authoring.runtime.choose import unpinned
 from swe_tasks.authoring.writer import write_manifest
 from swe_tasks.errors import TaskError
 from swe_tasks.pipeline.execution.prepared_task import PreparedTask
+from swe_tasks.pipeline.execution.selection import default_test_files
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.pipeline.verify.one import VerifyOptions, verify_task
 from swe_tasks.profiles import profile_for
@@ -105,7 +106,7 @@ def _touched_test_files(prepared: PreparedTask) -> list[str]:
     # A patch that doesn't apply must raise here, or it would pass for one without test files.
     prepared.check_test_patch()
     try:
-        return prepared.test_files
+        return default_test_files(prepared.tests)
     except TaskError:
         return []  # only data or helpers have changed
 

@@ -1,24 +1,28 @@
 """Which tests a new task runs, and which of them it may ignore."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from swe_tasks.authoring.git.kinds import is_test_module
+from swe_tasks.authoring.git.mentions import Reach, read_mentions
+from swe_tasks.authoring.git.tree import Tree
 from swe_tasks.harness.contract.report import FAILING
-from swe_tasks.harness.policy.invocations import DEFINES_TESTS, TEST_FILE
+from swe_tasks.harness.policy.invocations import TEST_FILE
 from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, PreparedTask
-from swe_tasks.task.snapshot import Snapshot
 from swe_tasks.verdict.models import TaskResult
 
-
+_HELPERS_TRACED = 10
 _SESSION = "::__session__"  # ends the id of a session that failed after its last test
 
 
 class _Nearness(NamedTuple):
     """How near a test file is to a change, the weightiest measure first. Higher is nearer."""
 
+    uses_changed_helper: bool  # or changed data
     shared_folders: int  # with a file of the test patch
     is_named_for_changed_module: bool
     name_likeness: float  # to a file of the test patch
@@ -28,11 +32,13 @@ def neighbours(prepared: PreparedTask) -> list[str]:
     """The test files that the test patch leaves alone, the nearest to the change first."""
     touched = [PurePosixPath(path) for path in prepared.tests]
     changed_modules = {_module_name(path) for path in prepared.task.solution.paths}
-    untouched = sorted(prepared.snapshot.paths - prepared.tests.keys())
-    test_files = [path for path in untouched if _is_test_file(path, prepared.snapshot)]
+    tree = Tree.of_snapshot(prepared.snapshot)
+    untouched = sorted(tree.paths - {*prepared.tests, *prepared.task.solution.paths})
+    test_files = [path for path in untouched if is_test_module(tree, path)]
+    users = _users(tree, test_files, prepared.tests)
     return sorted(
         test_files,
-        key=lambda path: _nearness(PurePosixPath(path), touched, changed_modules),
+        key=lambda path: _nearness(PurePosixPath(path), touched, changed_modules, users),
         reverse=True,
     )
 
@@ -83,21 +89,31 @@ def _module_name(path: str) -> str:
     return file.stem
 
 
-def _is_test_file(path: str, snapshot: Snapshot) -> bool:
-    """Whether a file is named like a test file, and defines tests."""
-    if not TEST_FILE.fullmatch(os.path.basename(path)):
-        return False
-    file = snapshot.get(path)
-    return bool(file and DEFINES_TESTS.search(file.data))
+def _users(tree: Tree, test_files: list[str], touched: Iterable[str]) -> set[str]:
+    """The test files that import or read a touched file, other than a test file."""
+    helpers = [path for path in touched if not TEST_FILE.fullmatch(os.path.basename(path))]
+    users = set()
+    for helper in helpers[:_HELPERS_TRACED]:
+        if helper.endswith(".py"):
+            users.update(tree.importers(helper))
+        depth = tree.source_depth(helper)
+        entry = os.fsencode(helper.split("/")[depth])
+        for test_file in test_files:
+            if entry not in tree.read(test_file):
+                continue
+            if read_mentions(test_file, tree.read(test_file)).reach(helper, depth) >= Reach.FOLDER:
+                users.add(test_file)
+    return users
 
 
 def _nearness(
-    path: PurePosixPath, touched: list[PurePosixPath], changed_modules: set[str]
+    path: PurePosixPath, touched: list[PurePosixPath], changed_modules: set[str], users: set[str]
 ) -> _Nearness:
     folders = set(path.parents)
     tested_module = path.stem.removeprefix("test_").removesuffix("_test")
     likenesses = [SequenceMatcher(None, path.stem, other.stem).ratio() for other in touched]
     return _Nearness(
+        uses_changed_helper=str(path) in users,
         shared_folders=max(len(folders.intersection(other.parents)) for other in touched),
         is_named_for_changed_module=tested_module in changed_modules,
         name_likeness=max(likenesses),

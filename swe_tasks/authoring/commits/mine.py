@@ -125,9 +125,10 @@ def _examine(history: History, commit: str, into: Path, session: Session) -> Tas
 
 
 def _plan(history: History, commit: str) -> TaskPlan:
-    """The commit's plan. Unlike `add`, this refuses a solution that has no source file."""
+    """The commit's plan. Unlike `add`, this refuses a solution without source or its data."""
     plan = plan_task(history, history.commit(commit, may_fetch=False))
-    if not any(_SOURCE_FILE.fullmatch(path) for path in plan.files.solution):
+    has_source = any(_SOURCE_FILE.fullmatch(path) for path in plan.files.solution)
+    if not (has_source or plan.files.source_data):
         raise UnusableCommitError("no-code", f"{commit[:12]} changes no code besides its tests.")
     return plan
 

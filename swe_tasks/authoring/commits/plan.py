@@ -33,9 +33,9 @@ def plan_task(history: History, change: Change) -> TaskPlan:
     """Name the task and split its files. Raises `UnusableCommitError` if it lacks code or tests."""
     logger.info("the change is %s..%s: %s", change.base[:12], change.head[:12], change.title)
     with open_repo(change.git_dir) as repo:
-        files = split(repo, change)
         # Known by its tree, so that a fork or a clone without a remote is known as well.
         profile = profile_for_tree(lambda path: bool(repo.git.ls_tree(change.base, "--", path)))
+        files = split(repo, change, profile.is_built)
     repo_name = profile.repo or history.name
     task_id = _task_id(repo_name, change)
     logger.info("%s: the test patch gets %s", task_id, first_few(files.tests, _PATHS_LOGGED))

@@ -5,14 +5,14 @@ from pathlib import Path
 from swe_tasks.authoring.git.change import Change
 from swe_tasks.authoring.git.repository import open_repo
 from swe_tasks.authoring.git.snapshot import open_snapshot, take_snapshot
-from swe_tasks.authoring.git.split import diff
+from swe_tasks.authoring.git.split import Split, diff
 from swe_tasks.authoring.runtime.version_stubs import version_stubs
 from swe_tasks.authoring.writer import GIT_RULE_FILES, write_base, write_manifest
 from swe_tasks.errors import TaskError
 from swe_tasks.harness.policy.invocations import TEST_FILE
 from swe_tasks.task.folder import BASE, SOLUTION, TEST_PATCH, Task
 from swe_tasks.task.git import Repo
-from swe_tasks.task.manifest import Manifest, Source
+from swe_tasks.task.manifest import Manifest, Source, Tests
 from swe_tasks.task.patch import MAX_PATCH_BYTES
 from swe_tasks.task.snapshot import Snapshot
 from swe_tasks.text import as_utf8
@@ -30,17 +30,23 @@ def write_sources(task: Task, plan: TaskPlan) -> None:
             stubs = list(version_stubs(open_snapshot(task, origin)))
             if stubs:
                 write_base(task, stubs)
-        snapshot = open_snapshot(task, origin)
-        task.write(TEST_PATCH, _patch(repo, change, plan.files.tests, snapshot, part="tests"))
-        task.write(SOLUTION, _patch(repo, change, plan.files.solution, snapshot, part="code"))
+    write_patches(task, change, plan.files, open_snapshot(task, origin))
     manifest = Manifest(
         schema_version=1,
         repo=plan.repo,
         title=change.title,
         source=Source(pr=change.pr, base_commit=change.base),
         snapshot=origin,
+        tests=Tests(source_paths=plan.files.source_paths),
     )
     write_manifest(task, manifest)
+
+
+def write_patches(task: Task, change: Change, files: Split, snapshot: Snapshot) -> None:
+    """Write the test patch and the solution."""
+    with open_repo(change.git_dir) as repo:
+        task.write(TEST_PATCH, _patch(repo, change, files.tests, snapshot, part="tests"))
+        task.write(SOLUTION, _patch(repo, change, files.solution, snapshot, part="code"))
 
 
 def _check_test_names(base: Path) -> None:

@@ -20,7 +20,7 @@ from swe_tasks.errors import (
 )
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.folder import BASE, INSTRUCTION, MANIFEST, PROPOSAL, SOLUTION, TEST_PATCH, Task
-from swe_tasks.task.manifest import Manifest, Source
+from swe_tasks.task.manifest import Manifest, Source, Tests
 from swe_tasks.task.notes import Note, NoteCode
 from swe_tasks.task.patch import parse_patch
 
@@ -128,6 +128,7 @@ def _complete(task: Task, clone: Clone | None, session: Session, *, recounts: bo
         source=Source(pr=facts.pr, base_commit=facts.base_commit),
         snapshot=origin,
         runtime=runtime,
+        tests=Tests(source_paths=search.source_paths),
     )
     write_manifest(task, manifest)
     if not (task.folder / INSTRUCTION).is_file():

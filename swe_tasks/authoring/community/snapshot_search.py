@@ -7,6 +7,8 @@ from datetime import date
 from packaging.requirements import Requirement
 
 from swe_tasks.authoring.git.snapshot import open_snapshot, take_snapshot
+from swe_tasks.authoring.git.source_paths import find_source_paths
+from swe_tasks.authoring.git.tree import Tree
 from swe_tasks.authoring.runtime.choose import nearest_wheels, project_runtime, wheel_build
 from swe_tasks.authoring.writer import write_manifest
 from swe_tasks.errors import HunkCountError, PatchError, TaskError
@@ -32,10 +34,11 @@ _LACKING_FILES_SHOWN = 3
 
 
 class SnapshotSearch:
-    """One task's search. `notes` says what came of it."""
+    """One task's search. `notes` says what came of it, and `source_paths` what a commit shows."""
 
     def __init__(self, task: Task, facts: Facts, session: Session) -> None:
         self.notes: list[Note] = []
+        self.source_paths: list[str] = []
         self._task = task
         self._facts = facts
         self._session = session
@@ -43,9 +46,9 @@ class SnapshotSearch:
         self._obstacles: list[str] = []  # a sentence for each place that has no snapshot
         self._unreadable_patches: list[str] = []
         self._tests = self._read_patch(TEST_PATCH)
-        whole_solution = self._read_patch(SOLUTION)
-        self._sections = [*self._tests.sections, *whole_solution.sections]
-        self._solution, _dropped = without_protected(whole_solution, self._tests.paths)
+        self._whole_solution = self._read_patch(SOLUTION)
+        self._sections = [*self._tests.sections, *self._whole_solution.sections]
+        self._solution, _dropped = without_protected(self._whole_solution, self._tests.paths)
         self._script = _read_script(task)
 
     def find(self, clone: Clone | None) -> tuple[Origin, Runtime]:
@@ -112,6 +115,9 @@ class SnapshotSearch:
     def _commit_runtime(self, origin: Origin, commit_day: date) -> Runtime:
         """The runtime for a snapshot that was taken from a commit."""
         snapshot = open_snapshot(self._task, origin)
+        whole = self._whole_solution
+        self.source_paths = find_source_paths(Tree.of_snapshot(snapshot), whole.paths)
+        self._solution, _dropped = without_protected(whole, self._tests.paths, self.source_paths)
         if not self._profile.releases:
             return project_runtime(snapshot, self._tests, self._solution)
         wheel = nearest_wheels(self._profile, self._facts.merged or commit_day)[0]

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 
 from swe_tasks.harness.contract.files import File
 from swe_tasks.harness.contract.paths import IGNORED_NAMES
@@ -16,10 +16,12 @@ from swe_tasks.harness.policy.protected_files import (
 from swe_tasks.task.git import Repo
 
 from .change import Change, UnusableCommitError
+from .kinds import DOCUMENT, is_code
+from .roles import Role, Roles
+from .source_paths import find_source_paths
+from .tree import Tree
 
 _SUBMODULE = "160000"
-# Besides those that the harness protects. Deeper down, `testing` is often a package's own API.
-_TEST_FOLDER = re.compile(r"(testing|unit_?tests?|specs?)/|(.*/)?(test_?data|__snapshots__)/")
 # What tools leave behind. It belongs in neither patch.
 _LEFTOVER = re.compile(
     rf"(.*/)?({'|'.join(map(re.escape, IGNORED_NAMES))}|[^/]*\.egg-info)(/|$)|.*\.pyc$"
@@ -32,6 +34,19 @@ class Split:
 
     tests: list[str]
     solution: list[str]
+    source_paths: list[str]  # for task.toml
+    # Parts of the solution:
+    source_data: list[str]  # not code, but the source reads it
+    unclaimed: list[str]  # nothing shows that the source uses it, so a run must tell
+    disputed: list[str]  # as those, but it may also be the fix
+
+    def with_tests(self, paths: Collection[str]) -> "Split":
+        """The split with these files of the solution in the test patch."""
+        return replace(
+            self,
+            tests=sorted([*self.tests, *paths]),
+            solution=[path for path in self.solution if path not in paths],
+        )
 
 
 @dataclass(frozen=True)
@@ -43,15 +58,19 @@ class _ChangedFile:
     new_blob: str
 
 
-def split(repo: Repo, change: Change) -> Split:
-    """Sort the changed files into tests and solution. A change that lacks either is unusable."""
-    tests = []
-    solution = []
-    for file in _changed_files(repo, change):
-        if _is_test(repo, file):
-            tests.append(file.path)
-        else:
-            solution.append(file.path)
+def split(repo: Repo, change: Change, is_built: Callable[[str], bool] = lambda _: False) -> Split:
+    """Sort the changed files into tests and solution. A change that lacks either is unusable.
+
+    `is_built` tells the files that the project's profile knows to be source.
+    """
+    files = list(_changed_files(repo, change))
+    tree = _tree_after(repo, change, files)
+    source_paths = find_source_paths(tree, [file.path for file in files])
+    added = {file.path for file in files if _is_absent(file.old_blob)}
+    roles = Roles(tree, source_paths, added)
+    by_path = {file.path: _role(repo, file, roles, is_built) for file in files}
+    tests = [path for path, role in by_path.items() if role == "test"]
+    solution = [path for path, role in by_path.items() if role != "test"]
     # A change of pytest's settings alone is no test.
     if all(_is_shared_configuration(path) for path in tests):
         raise UnusableCommitError(
@@ -61,7 +80,17 @@ def split(repo: Repo, change: Change) -> Split:
         raise UnusableCommitError(
             "no-code", f"{change.head[:12]} changes only tests. Name the commit that has the fix."
         )
-    return Split(tests, solution)
+    source = [path for path in solution if by_path[path] == "source"]
+    unclaimed = [path for path in solution if by_path[path] == "unclaimed"]
+    documents = [path for path in solution if by_path[path] == "other" and DOCUMENT.fullmatch(path)]
+    return Split(
+        tests=tests,
+        solution=solution,
+        source_paths=source_paths,
+        source_data=[path for path in source if not is_code(tree, path)],
+        unclaimed=unclaimed + [path for path in documents if roles.tests_may_read(path)],
+        disputed=[path for path in solution if by_path[path] == "disputed"],
+    )
 
 
 def diff(repo: Repo, change: Change, paths: Collection[str]) -> bytes:
@@ -97,20 +126,34 @@ def _changed_files(repo: Repo, change: Change) -> Iterator[_ChangedFile]:
             yield _ChangedFile(path, old_blob, new_blob)
 
 
-def _is_test(repo: Repo, file: _ChangedFile) -> bool:
-    """Whether a file belongs in the test patch."""
-    if is_protected(file.path, ()) or _TEST_FOLDER.match(file.path):
-        return True
+def _tree_after(repo: Repo, change: Change, files: list[_ChangedFile]) -> Tree:
+    """The files after a change, and beside them those that it deletes."""
+    listing = repo.git.ls_tree("-rz", "--full-tree", change.head, stdout_as_string=False)
+    blobs = {}
+    for row in listing.split(b"\0")[:-1]:  # each row ends in a NUL
+        details, _, name = row.partition(b"\t")
+        mode, _kind, blob = details.decode().split()
+        if mode != _SUBMODULE:
+            blobs[os.fsdecode(name)] = blob
+    for file in files:
+        blobs[file.path] = file.old_blob if _is_absent(file.new_blob) else file.new_blob
+    return Tree(blobs, lambda path: _read_blob(repo, blobs[path]))
+
+
+def _role(repo: Repo, file: _ChangedFile, roles: Roles, is_built: Callable[[str], bool]) -> Role:
     if _is_shared_configuration(file.path):
         # Pytest is never shown a solution's version. The two patches can't share a file.
         old_section = pytest_section(File.of(_read_blob(repo, file.old_blob)))
         new_section = pytest_section(File.of(_read_blob(repo, file.new_blob)))
-        return old_section != new_section
-    if not TEST_FILE.fullmatch(os.path.basename(file.path)):
-        return False
-    # The name alone would also fit a package's own test_utils.py.
-    blobs = (file.old_blob, file.new_blob)
-    return any(DEFINES_TESTS.search(_read_blob(repo, blob)) for blob in blobs)
+        if old_section != new_section:
+            return "test"
+    if TEST_FILE.fullmatch(os.path.basename(file.path)):
+        had_tests = DEFINES_TESTS.search(_read_blob(repo, file.old_blob))
+        if had_tests and not DEFINES_TESTS.search(_read_blob(repo, file.new_blob)):
+            return "test"
+    elif is_built(file.path) and not is_protected(file.path, ()):
+        return "source"
+    return roles.of(file.path)
 
 
 def _is_shared_configuration(path: str) -> bool:
@@ -118,8 +161,15 @@ def _is_shared_configuration(path: str) -> bool:
     return os.path.basename(path) in SHARED_CONFIGURATION and not is_protected(path, ())
 
 
+def _is_absent(blob: str) -> bool:
+    return not blob.strip("0")
+
+
 def _read_blob(repo: Repo, blob: str) -> bytes:
-    is_absent = not blob.strip("0")
-    if is_absent:
+    if _is_absent(blob):
         return b""
-    return bytes(repo.git.cat_file("blob", blob, stdout_as_string=False))
+    try:
+        *_, data = repo.git.get_object_data(blob)  # through a pipe, which is far quicker
+    except ValueError:  # the clone lacks it, and git's own error says why
+        return bytes(repo.git.cat_file("blob", blob, stdout_as_string=False))
+    return data

@@ -9,14 +9,17 @@ import pytest
 from support import BUGGY, FIXED, NEW, OLD, TEST_FILE, Executable, Link, codes, git
 from support.clones import NEW_TEST, OLD_TESTS, Clone, contents
 from swe_tasks.authoring.commits.add import build_task
+from swe_tasks.authoring.commits.choose_tests import failing_before
 from swe_tasks.authoring.commits.documents import without_pointers
 from swe_tasks.authoring.commits.plan import plan_task
 from swe_tasks.authoring.git.history import open_history
 from swe_tasks.authoring.runtime.choose import nearest_wheels
 from swe_tasks.authoring.writer import new_task
+from swe_tasks.profiles.profile import Profile
 from swe_tasks.task.apply import apply_patch
 from swe_tasks.task.folder import DRAFT_MARK, SCRIPT, Task
 from swe_tasks.task.snapshot import Snapshot
+from swe_tasks.verdict.models import TaskResult
 
 BROKEN = "\ndef test_broken():\n    assert stats.mean([1]) == 2\n"
 
@@ -139,6 +142,76 @@ def test_a_change_of_test_data_alone_is_enough(add):
     tests = OLD_TESTS + "def test_data():\n    stats.mean(eval(open('tests/data').read()))\n"
     _, result = add({TEST_FILE: tests, "tests/data": "[1]"}, {TEST_FILE: tests, "tests/data": "[]"})
     assert (result.verdict, result.fail_to_pass) == ("valid", [f"{TEST_FILE}::test_data"])
+
+
+def test_a_changed_golden_file_is_enough_and_finds_its_test(add):
+    golden = "import stats\ndef test_it():\n    stats.mean(eval(open('golden/in').read()))\n"
+    others = {f"tests/test_{letter}.py": OLD_TESTS for letter in "abcdef"}
+    task, result = add(
+        {**others, "tests/test_z.py": golden, "golden/in": "[1]"},
+        {TEST_FILE: OLD_TESTS, "golden/in": "[]"},
+    )
+    assert (result.verdict, task.test_patch.paths) == ("valid", ["golden/in"])
+
+
+# No reading of this shows which file it opens.
+HIDDEN_READER = OLD_TESTS + "def test_new():\n    stats.mean(eval(open('ni/sesac'[::-1]).read()))\n"
+
+
+def test_a_run_finds_the_data_that_only_the_tests_need(add):
+    task, result = add(fix={TEST_FILE: HIDDEN_READER, "cases/in": "[]", "notes/a": ""})
+    assert (result.verdict, task.solution.paths) == ("valid", ["notes/a", "stats.py"])
+    assert task.current_evidence.fail_to_pass == [NEW]
+
+
+@pytest.mark.parametrize("code", [BUGGY + "# No fix.\n", FIXED])
+def test_no_test_may_flip_through_its_own_data(add, code):
+    fix = {TEST_FILE: HIDDEN_READER, "cases/in": "[1]", "stats.py": code}
+    task, result = add({"cases/in": "[]"}, fix)
+    assert (codes(result.reasons), task.solution.paths) == ({"no-fail-to-pass"}, ["stats.py"])
+
+
+def test_data_that_the_source_reads_may_be_the_whole_fix(add):
+    source = "def mean(values):\n    return 2 if values else int(open('empty.txt').read())\n"
+    task, result = add(
+        {"stats.py": source, "empty.txt": "1"}, {"stats.py": source, "empty.txt": "0"}
+    )
+    assert (result.verdict, task.solution.paths) == ("valid", ["empty.txt"])
+
+
+@pytest.mark.parametrize("is_fix", [False, True])
+def test_a_new_module_that_only_tests_import_stays_if_it_is_the_fix(add, is_fix):
+    test = "def test_new():\n    import shapes\n    assert shapes.mean([]) == 0\n"
+    fix = {"shapes.py": "from stats import mean\n", TEST_FILE: OLD_TESTS + test}
+    if is_fix:
+        fix |= {"shapes.py": FIXED, "stats.py": BUGGY + "# See shapes.py.\n"}
+    task, result = add(fix=fix)
+    assert (result.verdict, "shapes.py" in task.solution.paths) == ("valid", is_fix)
+    assert task.current_evidence.fail_to_pass == [NEW]
+
+
+def test_a_source_path_and_the_isolation_stay_beside_ignored_tests(add, monkeypatch):
+    profile = Profile(isolation="file")
+    monkeypatch.setattr("swe_tasks.authoring.commits.attempts.profile_for", lambda _: profile)
+    old = "from web.test " + OLD_TESTS + BROKEN
+    files = {"web/__init__.py": "from .test import stats\n", "web/test/stats.py": BUGGY}
+    fix = {"stats.py": BUGGY, "web/test/stats.py": FIXED, "tests/test_more.py": OLD_TESTS}
+    task, result = add({**files, TEST_FILE: old}, {**fix, TEST_FILE: old + NEW_TEST})
+    assert (result.verdict, result.warnings) == ("valid", [])
+    assert task.manifest.tests.model_dump(exclude_defaults=True) == {
+        "ignore": [f"{TEST_FILE}::test_broken"],
+        "isolation": "file",
+        "source_paths": ["web/test"],
+    }
+
+
+def test_a_session_is_ignored_if_it_fails_in_both_phases():
+    tests = {
+        "a.py::__session__": {"base": ["failed"], "fixed": ["failed"]},
+        "b.py::__session__": {"base": ["passed"], "fixed": ["failed"]},
+    }
+    result = TaskResult(id="a", verdict="invalid", tests=tests)
+    assert failing_before(None, result) == ["a.py::__session__"]
 
 
 def test_a_src_layout_with_generated_files_and_stale_pins_works(add):
