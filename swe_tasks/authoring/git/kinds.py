@@ -17,8 +17,9 @@ DOCUMENT = re.compile(
 # What builds, checks or ships the project. It names many files that the code never reads.
 PROJECT_FILE = re.compile(
     r"(.*/)?(setup\.(py|cfg)|pyproject\.toml|tox\.ini|noxfile\.py|MANIFEST\.in|Makefile"
-    r"|CMakeLists\.txt|requirements[^/]*\.(txt|in)|(uv|poetry|pdm)\.lock|\.git\w+)"
+    r"|CMakeLists\.txt|[^/]*requirements[^/]*\.(txt|in)|(uv|poetry|pdm)\.lock|\.git\w+)"
     r"|(\.github|\.circleci|requirements)/.*|\.[\w-]+\.ya?ml"
+    r"|\.(editorconfig|flake8|coveragerc|mailmap)"
 )
 # What the project's developers run, such as a script that renews the tests' golden files.
 TOOL = re.compile(

@@ -104,7 +104,7 @@ class Roles:
         if self._is_in_product(path):
             if source >= Reach.FOLDER or tests < Reach.FOLDER or self._source_names(path):
                 return "source"
-            return "disputed" if source else "test"
+            return "disputed" if source and not self._has_testing_name(path) else "test"
         if source >= Reach.FOLDER:
             return "disputed" if tests > source else "source"
         if self._reach(path, "disputed") >= Reach.FOLDER:
@@ -116,8 +116,7 @@ class Roles:
     def _role_of_code(self, path: str) -> Role:
         """Code is source unless something sets it apart, as tests are all that use most of it."""
         if self._is_in_product(path):
-            inner_path = path.removeprefix(self._tree.top_package(path) or "")
-            is_suspect = _TESTING_NAME.search(inner_path) and self._only_tests_import(path)
+            is_suspect = self._has_testing_name(path) and self._only_tests_import(path)
             return "disputed" if is_suspect else "source"
         is_named_like_helper = _TESTING_NAME.search(path) or _HELPER_NAME.search(path)
         if self._only_tests_import(path):
@@ -128,10 +127,21 @@ class Roles:
             is_vague = _VAGUE_NAME.search(path) or _SAMPLES_FOLDER.search(path)
             return "disputed" if is_vague or path in self._added else "source"
         if _has_suspect_name(path) and not self._is_imported_by(path, "source"):
-            if self._reach(path, "source") >= Reach.FOLDER or self._is_offered(path):
-                return "source"
-            return "test" if self._reach(path, "test") >= Reach.FOLDER else "disputed"
+            return self._role_of_sample(path)
         return "source"
+
+    def _role_of_sample(self, path: str) -> Role:
+        """The role of code that is not imported, and may be a test's input."""
+        if self._is_offered(path):
+            return "source"
+        tests_read_it = self._reach(path, "test") >= Reach.FOLDER
+        if self._reach(path, "source") >= Reach.FOLDER:
+            return "disputed" if tests_read_it and _TESTING_NAME.search(path) else "source"
+        return "test" if tests_read_it else "disputed"
+
+    def _has_testing_name(self, path: str) -> bool:
+        """Whether the part of a path inside its package suggests tests."""
+        return bool(_TESTING_NAME.search(path.removeprefix(self._tree.top_package(path) or "")))
 
     def _is_in_product(self, path: str) -> bool:
         """Whether a file is in a package, and not in one that may be the tests' own."""

@@ -55,6 +55,7 @@ def role(files, path):
         ("data/in.txt", "Path('data')", source("options['data']")),
         ("data/in.txt", "open('data/in.txt')", source(f"{HERE} / 'data' / 'units.txt'")),
         ("web/golden/a.txt", "open('web/golden/a.txt')", PACKAGE),
+        ("web/test-data/a.txt", "Path('test-data')", {"web/__init__.py": "HERE = __file__\n"}),
         ("examples/bad.py", "os.path.join(ROOT, 'examples', name)", {}),
         ("helpers.py", "from helpers import x", {}),
         ("testutils/io.py", "import testutils", {"testutils/__init__.py": "from . import io\n"}),
@@ -88,6 +89,7 @@ def test_what_only_the_tests_use_goes_with_them(split_fix, path, test, base):
         ("scripts/report.py", "run('scripts/report.py')", {}),
         ("testing/io.py", "", source("from testing import io")),
         ("web/testing.py", "import web.testing", {**PACKAGE, "docs/api.md": "`web.testing`"}),
+        ("test-requirements.txt", "open('test-requirements.txt')", {}),
         ("CHANGES.md", "", {}),
     ],
 )
