@@ -86,3 +86,11 @@ def test_filters(clone, filters, titles):
 def test_a_wrong_filter_is_named(clone, wrong):
     done = cli(*arguments(clone, wrong))
     assert (done.returncode, wrong.partition("=")[2] in done.stderr) == (2, True)
+
+
+@pytest.mark.sandbox
+def test_a_fix_may_be_all_in_the_sources_data(tmp_path):
+    source = "def mean(values):\n    return 2 if values else int(open('empty.txt').read())\n"
+    clone = Clone(tmp_path / "stats", {"stats.py": source, "empty.txt": "1"})
+    clone.fix(files={"stats.py": source, "empty.txt": "0"})
+    assert [commit["status"] for commit in mine(clone, "--limit=1")] == ["kept"]

@@ -348,3 +348,14 @@ def test_a_wheel_serves_where_it_has_the_files(folder, imported, verify):
     task, _ = imported(folder(files, PADDLE), repo=None)
     assert task.manifest.snapshot.wheel == "paddlepaddle==3.1.0"
     assert verify(task.folder, repeat=1).verdict == "valid"
+
+
+def test_source_that_is_named_like_tests_is_declared(folder, imported, tmp_path):
+    repo = tmp_path / "web"
+    files = {"web/__init__.py": "from .test import io\n", "web/test/io.py": BUGGY}
+    write_files(repo, files)
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]):
+        git(repo, *arguments)
+    solution = {"solution/code.patch": git_diff(files, {"web/test/io.py": FIXED})}
+    task, _ = imported(folder(solution, base=commit_of(repo, "HEAD")), repo=repo)
+    assert task.manifest.tests.source_paths == ["web/test"]
