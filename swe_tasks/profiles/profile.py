@@ -1,9 +1,11 @@
 """The facts that a profile holds."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date
 
-from swe_tasks.harness.contract.job import ProjectConfig
+from swe_tasks.harness.contract.job import Isolation, ProjectConfig
+from swe_tasks.harness.contract.paths import translate_path
 
 _MATCHES_NOTHING = r"(?!)"
 
@@ -34,12 +36,20 @@ class Profile:
     # Matches the inputs of code generators. A compile may fail because they were not built.
     generator_inputs: str = _MATCHES_NOTHING
     native_tests: str = _MATCHES_NOTHING  # matches compiled tests, which no wheel holds
+    isolation: Isolation = "call"  # what the project's own CI runs in one process
     project: ProjectConfig = field(default_factory=ProjectConfig)
 
     @property
     def implied(self) -> list[str]:
         """What every environment gets beside a task's own requirements."""
         return ["pytest>=7", *self.requires]
+
+    def is_built(self, path: str) -> bool:
+        """Tell whether a file is known to be one that the project's wheel is built from."""
+        layout = self.project.layout
+        if not layout:
+            return False
+        return bool(translate_path(path, layout) or re.search(self.project.compiled, path))
 
     def drives(self, wheel: str | None, device: str) -> bool:
         """Tell whether a wheel can use a device. An unknown wheel is taken to use any."""
