@@ -10,13 +10,12 @@ from typing import NamedTuple
 from swe_tasks.authoring.git.kinds import is_test_module
 from swe_tasks.authoring.git.mentions import Reach, read_mentions
 from swe_tasks.authoring.git.tree import Tree
-from swe_tasks.harness.contract.report import FAILING
+from swe_tasks.harness.contract.report import FAILING, SESSION
 from swe_tasks.harness.policy.invocations import TEST_FILE
 from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, PreparedTask
 from swe_tasks.verdict.models import TaskResult
 
 _HELPERS_TRACED = 10
-_SESSION = "::__session__"  # ends the id of a session that failed after its last test
 
 
 class _Nearness(NamedTuple):
@@ -53,7 +52,7 @@ def failing_before(prepared: PreparedTask, result: TaskResult) -> list[str]:
     for test, outcomes in result.tests.items():
         if not FAILING.issuperset([*outcomes.base, *outcomes.fixed]):
             continue
-        if test.endswith(_SESSION):
+        if test.endswith(SESSION):
             sessions.append(test)
         else:
             tests.append(test)

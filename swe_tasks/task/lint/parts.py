@@ -79,4 +79,4 @@ class TaskParts:
         evidence = self._task.evidence
         if evidence is None or not self.is_readable:
             return False
-        return evidence.digest != self._task.digest
+        return self._task.current_evidence is None
