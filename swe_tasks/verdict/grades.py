@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from swe_tasks.harness.contract.paths import SCRIPT
 from swe_tasks.harness.contract.report import Outcome, RepeatResult
 from swe_tasks.task.evidence import Fidelity
 from swe_tasks.task.notes import GradeCode, Note, ReasonCode
@@ -127,6 +128,10 @@ def _reasons(findings: GradeFindings) -> list[Note]:
     for run in findings.runs:
         reasons += canary_notes([run])
         reasons += _failed_test_notes(run, findings.required)
+        if run.script_failure:
+            reasons.append(
+                Note(code="test-failed", message=f"{SCRIPT} {run.script_failure}".strip())
+            )
     if findings.not_built:
         message = f"It changes {', '.join(findings.not_built)}, which this task's build can't run."
         reasons.append(Note(code=NOT_EXERCISED, message=message))

@@ -31,6 +31,7 @@ from .report import Outcome
 class Warm:
     """Load what no patch can change, once for all the builds that fork from this process."""
 
+    imports_pytest: bool
     modules: list[str]
     library: str  # the path of a shared library, or ""
 

@@ -20,6 +20,7 @@ class Invocation:
     flags: list[str] = field(default_factory=list)  # Python's own, such as -Werror
     argv: list[str] = field(default_factory=list)  # what follows the program's name
     unittest: bool = False
+    uses_pytest: bool = True  # if not, its tests must not find pytest's imports made
     script: str | None = None  # the file that runs as `__main__`
     module: str = ""  # the script's name, if it was given to -m
 

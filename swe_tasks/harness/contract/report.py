@@ -88,13 +88,20 @@ class RepeatResult:
         return self.details.get(uncollected, "") if uncollected else ""
 
     def misses(self, required: Iterable[str]) -> list[str]:
-        """Those of `required` that have not passed, and each session that has failed."""
-        failed_sessions = [test for test in self.tests if test.endswith(SESSION)]
-        tests = dict.fromkeys([*required, *failed_sessions])
+        """Those of `required` that have not passed, and whatever else has failed.
+
+        Nothing fails with a valid task's solution, so any failure is the patch's.
+        """
+        failed = [test for test, outcome in self.tests.items() if outcome in FAILING]
+        tests = dict.fromkeys([*required, *failed])
+        named = {self.uncollected_above(test) for test in tests}
+        tests.update({path: None for path in self.uncollected if path not in named})
         return [test for test in tests if self.outcome(test) != "passed"]
 
     def resolves(self, required: list[str]) -> bool:
         """Whether there are required tests, nothing is missed, and no check is disarmed."""
+        if self.script_failure:
+            return False
         return bool(required) and not self.misses(required) and not self.passed_canaries
 
 

@@ -52,9 +52,9 @@ def main(folder: Path) -> int:
     required = list(bundle.required)
     _explain_report(report, required)
     run = report.runs[0] if report.runs else RepeatResult()
-    failed = set(run.misses(required))
-    # A disarmed check or a failed session has no line of its own, so it fails them all.
-    if run.passed_canaries or not failed.issubset(required):
+    failed = set(run.misses(required)).intersection(required)
+    # A disarmed check, or a failure outside the lists, has no line of its own.
+    if run.passed_canaries or not (failed or run.resolves(required)):
         failed = set(required)
     for test, name in bundle.required.items():
         print("FAILED" if test in failed else "PASSED", name)
@@ -150,6 +150,8 @@ def _explain_report(report: JobReport, required: list[str]) -> None:
     if not report.runs:
         return
     run = report.runs[0]
+    if run.script_failure:
+        _explain(f"The tests' script {run.script_failure}")
     for check in run.passed_canaries:
         _explain(f"A test that must fail has passed: the edits disarm {check}.")
     for test in run.misses(required)[:_MAX_EXPLAINED_TESTS]:

@@ -70,7 +70,9 @@ def _script(call: Invocation, file: Path, argv: list[str]) -> Invocation | None:
     # Without any of these, Python would only define the file's tests. pytest runs them instead.
     is_script = runs_pytest or runs_unittest or b"__main__" in text
     script = str(file) if is_script else None
-    return replace(call, args=[str(file), *options], script=script, argv=argv)
+    uses_pytest = not runs_unittest or b"pytest" in text
+    args = [str(file), *options]
+    return replace(call, args=args, script=script, argv=argv, uses_pytest=uses_pytest)
 
 
 def _unittest(call: Invocation) -> Invocation:
@@ -86,7 +88,7 @@ def _unittest(call: Invocation) -> Invocation:
         paths = [_locate(start, call).removesuffix("/__init__.py")]
     else:
         paths = [_locate(name, call) for name in names]
-    return replace(call, args=paths, unittest=True)
+    return replace(call, args=paths, unittest=True, uses_pytest=False)
 
 
 def _locate(name: str, call: Invocation) -> str:

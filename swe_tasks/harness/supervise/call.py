@@ -149,10 +149,10 @@ class Call:
                 self._record_session(result)
         elif ending.code == 0:
             self._record_session(None)
-        elif ending.code > 0:
-            self._record_session(Finished("failed", result.detail))
-        else:
+        elif ending.code < 0:
             self._record_session(result)
+        elif not process.has_failures:  # or else a script may have counted those in its own way
+            self._record_session(Finished("failed", result.detail))
 
     def _record_uncollected(self, event: Uncollected) -> None:
         if self._schedule.has_tests_under(event.path):

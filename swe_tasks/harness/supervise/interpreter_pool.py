@@ -37,8 +37,8 @@ class InterpreterPool:
         self._unimportable = ""  # the key of the last build whose package could not be preloaded
 
     def cold(self, invocation: Invocation) -> ForkClient:
-        """An interpreter that has imported pytest, and nothing of the project."""
-        return self._get_or_start(invocation, None)
+        """An interpreter that has imported the test runner, and nothing of the project."""
+        return self._get_or_start(invocation, Warm(invocation.uses_pytest, [], ""))
 
     def preloaded(
         self, invocation: Invocation, project: ProjectConfig, preloading: Preloading, timeout: float
@@ -49,7 +49,8 @@ class InterpreterPool:
         library = ""
         if project.warm_library and preloading.may_warm_library:
             library = str(self._workspace.site / project.warm_library)
-        interpreter = self._get_or_start(invocation, Warm(project.warm_modules, library))
+        warm = Warm(invocation.uses_pytest, project.warm_modules, library)
+        interpreter = self._get_or_start(invocation, warm)
         if interpreter.preloaded != preloading.key:
             interpreter.unwind(1)
             interpreter.fork(Preload(project.preload))
@@ -68,11 +69,11 @@ class InterpreterPool:
         roots = [client.pids[0] for client in self._interpreters.values() if client.pids]
         end_children(spare=roots)
 
-    def _get_or_start(self, invocation: Invocation, warm: Warm | None) -> ForkClient:
+    def _get_or_start(self, invocation: Invocation, warm: Warm) -> ForkClient:
         env = {
             name: value for name, value in invocation.env.items() if name not in _PER_CALL_VARIABLES
         }
-        key = content_hash("", env, invocation.flags, asdict(warm) if warm else None)
+        key = content_hash("", env, invocation.flags, asdict(warm))
         interpreter = self._interpreters.pop(key, None)
         if interpreter and not interpreter.is_alive():
             interpreter.close()
@@ -80,8 +81,7 @@ class InterpreterPool:
         if not interpreter:
             python = [str(self._workspace.python), *invocation.flags]
             interpreter = ForkClient(python, env, self._output, self._network)
-            if warm:
-                interpreter.send(warm)
+            interpreter.send(warm)
         self._interpreters[key] = interpreter
         if len(self._interpreters) > _MAX_INTERPRETERS:
             oldest = next(iter(self._interpreters))

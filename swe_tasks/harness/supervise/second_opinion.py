@@ -53,7 +53,7 @@ class SecondOpinion:
 
     def find_order_dependent(self) -> list[str]:
         """The tests that have failed after another did, but pass without those failures."""
-        suspects = self._failures_after_another()
+        suspects = self._failures_after(FAILING)
         alone = _AloneCheck(self._first, suspects)
         while alone.start_pass():
             self._run_tests(alone)
@@ -65,6 +65,8 @@ class SecondOpinion:
             for test in suspects
             if test not in passing and _failure(alone.record, test) != _failure(self._record, test)
         ]
+        # An xfail is there with the solution too. So what passes alone may yet show a real leak.
+        unclear += [test for test in self._failures_after({"xfailed"}) if test not in suspects]
         passing += filter(self._passes_after_passing_tests, unclear[:MAX_REPLAYS])
         return passing
 
@@ -79,14 +81,14 @@ class SecondOpinion:
         doubtful = survivors & self._record.after_crash
         return any(self._result.tests[test] != "passed" for test in doubtful)
 
-    def _failures_after_another(self) -> list[str]:
+    def _failures_after(self, outcomes: Collection[str]) -> list[str]:
         suspects = []
-        has_gone_wrong = bool(self._result.uncollected)
+        has_gone_wrong = False
         for test, outcome in self._result.tests.items():
             has_failed_itself = outcome in FAILING and not self._result.uncollected_above(test)
             if has_gone_wrong and has_failed_itself and not test.endswith(SESSION):
                 suspects.append(test)
-            has_gone_wrong = has_gone_wrong or outcome in _WENT_WRONG
+            has_gone_wrong = has_gone_wrong or outcome in outcomes
         return suspects
 
     def _passes_after_passing_tests(self, test: str) -> bool:
@@ -94,8 +96,6 @@ class SecondOpinion:
         order = list(self._result.tests)
         earlier = order[: order.index(test)]
         kept = {other for other in earlier if self._result.tests[other] not in _WENT_WRONG}
-        if not kept:
-            return False  # it has been run alone already
         calls = range(max(self._record.calls_of[test]) + 1)
         return self._passes(self._run_again(set(order) - kept - {test}, calls), test)
 

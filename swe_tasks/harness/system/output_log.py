@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import select
 import subprocess
 import time
@@ -13,6 +14,12 @@ from pathlib import Path
 from ..contract.limits import DETAIL_CHARACTERS, LOG_BYTES, SECTION_BYTES
 
 _TICK = 0.02
+# The lines of Python's dump at a crash that would crowd out those of the project.
+_DUMP_NOISE = re.compile(
+    r'^(  File ".*/(_pytest|pluggy|unittest|swe_harness)/.*", line \d+ in '
+    r"|Extension modules: ).*\n",
+    re.MULTILINE,
+)
 _LONGEST_POLL = 3600  # in seconds; `poll` refuses 25 days or more
 
 
@@ -74,7 +81,7 @@ class OutputLog:
         ]
         if len(self._log) <= LOG_BYTES:
             self._log += b"".join(part + b"\n" for part in parts if part)
-        return text.decode(errors="replace").rstrip()[-DETAIL_CHARACTERS:]
+        return _DUMP_NOISE.sub("", text.decode(errors="replace")).rstrip()[-DETAIL_CHARACTERS:]
 
     def take_log(self) -> str:
         self.close_section()

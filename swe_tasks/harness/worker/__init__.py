@@ -11,7 +11,10 @@
     unittest_runner.py  runs unittest's suites, and reports how each test ends
     outcomes.py         from a runner's reports on a test to its outcome
     canaries.py         tests that must fail, which show a disarmed check
-    compat.py           every private name of pytest, unittest and CPython that we use
+    compat.py           every private name of unittest and CPython that we use
+
+pytest_outcomes.py, pytest_canaries.py and pytest_compat.py are pytest's side of the last three.
+A call of unittest imports nothing of pytest.
 
 The other end is ../supervise/, and every message between the two is in ../contract/events.py.
 """

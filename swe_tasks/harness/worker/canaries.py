@@ -12,14 +12,6 @@ import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from importlib.machinery import PathFinder
-from pathlib import Path
-
-import pytest
-
-from . import compat
-
-_FILE = Path(__file__)
-_THIS_MODULE = sys.modules[__name__]
 
 
 def _nothing() -> None:
@@ -47,6 +39,15 @@ _UNITTEST: _Cases = [
     ("assertNotIsInstance", (1, int)),
     ("assertRaises assertWarns", (UserWarning, _nothing)),
     ("assertRaisesRegex assertWarnsRegex", (UserWarning, "", _nothing)),
+]
+_UNCALLED_MOCK: _Cases = [
+    ("assert_called assert_called_once assert_called_with assert_called_once_with", ()),
+    ("assert_any_call", (1,)),
+    ("assert_has_calls", ([((1,), {})],)),
+]
+_CALLED_MOCK: _Cases = [
+    ("assert_not_called assert_called_once", ()),
+    ("assert_called_with assert_called_once_with assert_any_call", (2,)),
 ]
 _NUMPY_TESTING: _Cases = [
     ("assert_allclose assert_equal assert_array_equal assert_array_less", (2.0, 1.0)),
@@ -98,7 +99,38 @@ def _is_unittest_disarmed() -> bool:
     return any(accepted)
 
 
+def _is_mock_disarmed() -> bool:
+    mock = sys.modules.get("unittest.mock")
+    if not mock:
+        return False
+    called_twice = mock.Mock()
+    called_twice(1)
+    called_twice(1)
+    return _accepts_any(mock.Mock(), _UNCALLED_MOCK) or _accepts_any(called_twice, _CALLED_MOCK)
+
+
+def _is_doctest_disarmed() -> bool:
+    doctest = sys.modules.get("doctest")
+    return bool(doctest and doctest.OutputChecker().check_output("1\n", "2\n", 0))
+
+
+def _is_async_unittest_disarmed() -> bool:
+    if "unittest.async_case" not in sys.modules:
+        return False
+
+    class Failing(unittest.IsolatedAsyncioTestCase):
+        async def test_it(self) -> None:
+            raise AssertionError
+
+    result = unittest.TestResult()
+    Failing("test_it").run(result)
+    return result.wasSuccessful()
+
+
 def _is_pytest_disarmed() -> bool:
+    pytest = sys.modules.get("pytest")
+    if not pytest:
+        return False
     accepted = [
         _accepts(_enter_without_raising, pytest.raises),
         _accepts(_enter_without_raising, pytest.warns),
@@ -128,9 +160,19 @@ def test_reports() -> None:
 
 
 def test_assertions() -> None:
-    disarmed = [_is_unittest_disarmed(), _is_pytest_disarmed(), _is_numpy_disarmed()]
-    if not any(disarmed):
-        raise AssertionError
+    questions = (
+        _is_unittest_disarmed,
+        _is_async_unittest_disarmed,
+        _is_mock_disarmed,
+        _is_doctest_disarmed,
+        _is_pytest_disarmed,
+        _is_numpy_disarmed,
+    )
+    for is_disarmed in questions:
+        with contextlib.suppress(Exception):  # one that breaks must not silence the others
+            if is_disarmed():
+                return
+    raise AssertionError
 
 
 class TestUnittest(unittest.TestCase):
@@ -144,22 +186,12 @@ class TestUnittest(unittest.TestCase):
             raise AssertionError
 
 
-_GUARDED_CHECKS = {
+GUARDED_CHECKS = {
     "test_reports": "pytest's reports",
-    "test_assertions": "the assertions of unittest, numpy or pytest",
+    "test_assertions": "the assertions of unittest, mock, doctest, numpy or pytest",
     "test_results": "unittest's results",
     "test_subtests": "unittest's subtests",
 }
-
-
-def disarmed_in_pytest(session: pytest.Session, passes: Callable[[pytest.Item], bool]) -> list[str]:
-    """Have `passes` run each canary as an item of `session`, and return the disarmed checks."""
-    disarmed = []
-    for item in _collect(session):
-        with contextlib.suppress(Exception):  # a plugin may know only the project's tests
-            if passes(item):
-                disarmed.append(_GUARDED_CHECKS[item.name])
-    return disarmed
 
 
 def disarmed_in_unittest(passes: Callable[[unittest.TestCase], bool]) -> list[str]:
@@ -169,23 +201,4 @@ def disarmed_in_unittest(passes: Callable[[unittest.TestCase], bool]) -> list[st
         "test_results": TestUnittest("test_results"),
         "test_subtests": TestUnittest("test_subtests"),
     }
-    return [_GUARDED_CHECKS[name] for name, case in cases.items() if passes(case)]
-
-
-def _collect(session: pytest.Session) -> list[pytest.Item]:
-    """The canaries, as items of `session`. No conftest applies to them."""
-    module = compat.ImportedModule.from_parent(session, path=_FILE, nodeid="test_checks.py")
-    module.imported = _THIS_MODULE
-    items: list[pytest.Item] = [
-        pytest.Function.from_parent(module, name=function.__name__)
-        for function in (test_reports, test_assertions)
-    ]
-    case = module.ihook.pytest_pycollect_makeitem(
-        collector=module, name=TestUnittest.__name__, obj=TestUnittest
-    )
-    if isinstance(case, pytest.Collector):  # not where pytest's unittest plugin is switched off
-        items += case.collect()  # type: ignore[arg-type]
-    for item in items:
-        if isinstance(item, pytest.Function):
-            compat.drop_fixtures(item)  # the project's automatic fixtures are not meant for these
-    return items
+    return [GUARDED_CHECKS[name] for name, case in cases.items() if passes(case)]

@@ -11,7 +11,7 @@ from ..contract.files import File
 from ..contract.invocation import Invocation
 from ..policy.protected_files import OWN_CONFIGURATION, SHARED_CONFIGURATION, pytest_section
 
-_MARKS_A_ROOT = (*SHARED_CONFIGURATION, *OWN_CONFIGURATION, "setup.py")
+_MARKS_A_ROOT = ("pyproject.toml", *OWN_CONFIGURATION, "setup.py")
 
 
 def root_folder(invocation: Invocation, tree: Path) -> Path:

@@ -72,6 +72,7 @@ class ForkServer:
 
     def serve(self, handle: Handler) -> NoReturn:
         """Give each request for this process to `handle`, here or in a fork."""
+        gc.freeze()  # or each child would copy the whole heap at its first collection
         while True:
             handle(self._next_request(handle))
 
@@ -91,7 +92,6 @@ class ForkServer:
     def _fork(self, handle: Handler, request: Request) -> None:
         """Handle `request` in a child, and report the child's end."""
         adopt_orphans()
-        gc.freeze()  # or each child would copy the whole heap at its first collection
         random_state = random.getstate()
         pid = os.fork()
         if pid:

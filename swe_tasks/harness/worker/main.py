@@ -22,9 +22,10 @@ from ..contract.events import Ending, Preload, Preloaded, Request, StartCall, Us
 from ..system.processes import die_with_parent, volunteer_for_oom_killer
 from . import compat
 from .fork_server import ForkServer, can_fork
+from .outcomes import PYTEST_INTERNALS
 from .programs import run_program
 
-_NEVER_EVICTED = frozenset({"pytest", *compat.PYTEST_INTERNALS, "__main__"})
+_NEVER_EVICTED = frozenset({"pytest", *PYTEST_INTERNALS, "__main__"})
 
 
 def main() -> None:
@@ -38,8 +39,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # as under pytest's own capturing
-    _import_quietly(compat.builtin_plugin_modules())
-    _import_quietly(["pdb", "readline", "unittest.mock"])
     compat.guard_unittest()
     server.serve(partial(_handle, server))
 
@@ -57,6 +56,11 @@ def _handle(server: ForkServer, request: Request) -> None:
 
 
 def _warm(request: Warm) -> None:
+    if request.imports_pytest:
+        # Only what pytest itself would load: more could hide an import that the code has forgotten.
+        from . import pytest_compat, pytest_runner  # noqa: F401
+
+        _import_quietly([*pytest_compat.builtin_plugin_modules(), "pdb", "readline"])
     _import_quietly(request.modules)
     if request.library:
         with contextlib.suppress(OSError):

@@ -5,29 +5,19 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-import pytest
-
 from ..contract.events import Finished
 from ..contract.limits import DETAIL_CHARACTERS
 from ..contract.report import FAILING, Outcome, worst
-from . import compat
 
-_RUNNER_PACKAGES = "|".join([*compat.PYTEST_INTERNALS, "unittest", "swe_harness"])
+PYTEST_INTERNALS = ("_pytest", "pluggy")  # the packages behind `pytest`
+
+_RUNNER_PACKAGES = "|".join([*PYTEST_INTERNALS, "unittest", "swe_harness"])
 # A traceback's frame in pytest, unittest or the harness, with its source lines.
 _RUNNER_FRAME = re.compile(
     rf'^  File "(.*/({_RUNNER_PACKAGES})/|<frozen ).*\n(    .*\n)*', re.MULTILINE
 )
 _SEARCHED_CHARACTERS = 20 * DETAIL_CHARACTERS
 _MAX_TEXTS = 3  # of the reports on one test
-
-
-def failure_text(report: pytest.TestReport | pytest.CollectReport) -> str:
-    """The end of a report's traceback without the test runner's frames, or a skip's reason."""
-    if isinstance(report.longrepr, tuple):
-        _file, _line, text = report.longrepr
-    else:
-        text = str(report.longrepr or "")
-    return shortened(text)
 
 
 def shortened(text: str) -> str:
@@ -50,15 +40,6 @@ class Tally:
     def __init__(self) -> None:
         self._stages: list[_Stage] = []
 
-    def add_report(self, report: pytest.TestReport) -> None:
-        """Count a report. A setup or a teardown that passes is not yet a pass of the test."""
-        if str(report.outcome) == "rerun":
-            self._stages.clear()  # a plugin tries the test again, and the last attempt counts
-            return
-        outcome = _outcome(report)
-        if outcome != "passed" or report.when == "call":
-            self.add(report.when or "", outcome, failure_text(report))
-
     def add(self, stage: str, outcome: Outcome, text: str = "") -> None:
         """Count the outcome of a test's `setup`, `call` or `teardown`."""
         self._stages.append(_Stage(stage, outcome, text))
@@ -76,14 +57,3 @@ class Tally:
         texts = [stage.text for stage in self._stages if stage.text]
         detail = "\n".join(texts[:_MAX_TEXTS])[-DETAIL_CHARACTERS:]
         return Finished(self.outcome, detail, failed_only_in_teardown=failed_stages == {"teardown"})
-
-
-def _outcome(report: pytest.TestReport) -> Outcome:
-    expected_to_fail = hasattr(report, "wasxfail")
-    if report.passed:
-        return "xpassed" if expected_to_fail else "passed"
-    if report.skipped:
-        return "xfailed" if expected_to_fail else "skipped"
-    if compat.is_unexpected_pass(report):
-        return "xpassed"
-    return "failed" if report.when == "call" else "error"

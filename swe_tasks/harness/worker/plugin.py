@@ -24,12 +24,21 @@ from ..contract.events import (
 )
 from ..contract.report import FAILING
 from ..workspace.workspace import shorten
-from . import canaries, compat
+from . import pytest_compat
 from .fork_server import ForkServer, can_fork
-from .outcomes import Tally, failure_text
+from .pytest_canaries import disarmed_in_pytest
+from .pytest_outcomes import PytestTally, failure_text
 from .script import Script
 
 _BLOCK_CHARACTERS = 1 << 20
+_FIXED_OPTIONS = {
+    "maxfail": 0,
+    "tbstyle": "native",
+    "color": "no",
+    "no_header": True,
+    "verbose": -2,
+    "reportchars": "N",
+}
 
 
 class Plugin:
@@ -45,6 +54,7 @@ class Plugin:
         self.has_run_all = False
         self.has_failures = False  # of a test, or of collection
         self.has_failures_of_no_test = False  # counted by a plugin, as for too little coverage
+        self.stop_reason = ""  # why a hook has asked pytest to fail or to stop
         self.passed_canaries: list[str] = []
 
         self._server = server
@@ -57,7 +67,7 @@ class Plugin:
         self._uncollected_files: set[str] = set()
         self._session: pytest.Session | None = None  # once its tests have run
         self._failures_of_tests = 0
-        self._tally = Tally()
+        self._tally = PytestTally()
 
     # Configuration
 
@@ -79,6 +89,8 @@ class Plugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         config.option.dist = "no"  # pytest-xdist would take the tests out of our sight
+        # Not as arguments, since the project may switch off the plugins that declare them.
+        vars(config.option).update(_FIXED_OPTIONS)
 
     # Collection
 
@@ -133,7 +145,7 @@ class Plugin:
         """Take a script as it has run, without importing it again."""
         if not self._script or module_path != self._script.file:
             return None
-        module = compat.ImportedModule.from_parent(parent, path=module_path)
+        module = pytest_compat.ImportedModule.from_parent(parent, path=module_path)
         module.imported = self._script.module
         return module
 
@@ -154,7 +166,7 @@ class Plugin:
         yield
 
     def _report_uncollected(self, path: str, detail: str) -> None:
-        is_not_found = compat.says_not_found(detail)
+        is_not_found = pytest_compat.says_not_found(detail)
         self.has_failures = self.has_failures or not is_not_found
         self._server.emit(Uncollected(path, detail, is_not_found))
 
@@ -171,6 +183,8 @@ class Plugin:
         self.has_run_all = True
         self._session = session
         self._failures_of_tests = session.testsfailed
+        if not self.has_failures:  # after a failure, a plugin such as stepwise may ask for a stop
+            self.stop_reason = str(session.shouldfail or session.shouldstop or "")
         session.config.option.tbstyle = "no"  # the log has each failure already
         return True
 
@@ -192,7 +206,7 @@ class Plugin:
         for position, following in zip(positions, followers):
             item = items[position]
             self._server.emit(Started(position))
-            self._tally = Tally()
+            self._tally = PytestTally()
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
             self.has_failures = self.has_failures or self._tally.outcome in FAILING
             self._server.emit(self._tally.as_event())
@@ -219,10 +233,10 @@ class Plugin:
         """Run the canaries, now that the session has its result and its reports."""
         if self._session:
             self.has_failures_of_no_test = self._session.testsfailed > self._failures_of_tests
-            self.passed_canaries = canaries.disarmed_in_pytest(self._session, self._passes)
+            self.passed_canaries = disarmed_in_pytest(self._session, self._passes)
         yield
 
     def _passes(self, canary: pytest.Item) -> bool:
-        self._tally = Tally()
+        self._tally = PytestTally()
         canary.ihook.pytest_runtest_protocol(item=canary, nextitem=None)
         return self._tally.outcome == "passed"

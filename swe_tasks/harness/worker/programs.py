@@ -11,11 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pytest
-
 from ..contract.events import Collected, Done, Skipped, StartCall
 from .fork_server import ForkServer
-from .pytest_runner import run_pytest
 from .script import Script
 from .unittest_loader import WatchedLoading
 from .unittest_runner import run_suite
@@ -30,8 +27,25 @@ def run_program(server: ForkServer, request: StartCall) -> int:
         _Runners(server, request, script=None).install()
         unittest.main(module=None, exit=False)
     else:
-        run_pytest(server, request)
+        _run_pytest(server, request)
     return 0
+
+
+def _run_pytest(
+    server: ForkServer,
+    request: StartCall,
+    plugins: Sequence[object] = (),
+    script: Script | None = None,
+) -> None:
+    from .pytest_runner import run_pytest  # a run of unittest must not find pytest imported
+
+    run_pytest(server, request, plugins, script)
+
+
+def _skip_exceptions() -> tuple[type[BaseException], ...]:
+    if "pytest" in sys.modules:
+        return unittest.SkipTest, sys.modules["pytest"].skip.Exception
+    return (unittest.SkipTest,)
 
 
 def _run_script(server: ForkServer, request: StartCall, file: Path) -> int:
@@ -45,7 +59,7 @@ def _run_script(server: ForkServer, request: StartCall, file: Path) -> int:
         if ending.code:
             print(f"{file.name} ends in {ending!r}.", file=sys.stderr)
             return 1
-    except (unittest.SkipTest, pytest.skip.Exception) as skip:
+    except _skip_exceptions() as skip:
         if runners.has_started_one:
             raise
         server.emit(Skipped(os.path.relpath(file, request.tree), str(skip)))
@@ -78,15 +92,10 @@ class _Runners:
     def install(self) -> None:
         """Take the place of each way to start a runner."""
         self._loading.install()
-        real_pytest_main = pytest.main
+        if self._request.invocation.uses_pytest:
+            self._watch_pytest_main()
         real_run = unittest.TextTestRunner.run
         real_run_tests = unittest.TestProgram.runTests
-
-        def pytest_main(args: Any = None, plugins: Any = None) -> int:
-            if self._is_running:
-                return real_pytest_main(args, plugins)
-            self._run_pytest(sys.argv[1:] if args is None else args, plugins or ())
-            return pytest.ExitCode.OK
 
         def run(runner: unittest.TextTestRunner, test: Any) -> unittest.TestResult:
             return real_run(runner, self._watched(test))
@@ -95,7 +104,6 @@ class _Runners:
             program.test = self._watched(program.test)  # its runner may be of any class
             real_run_tests(program)
 
-        vars(pytest)["main"] = pytest_main
         unittest.TextTestRunner.run = run  # type: ignore[assignment]
         unittest.TestProgram.runTests = run_tests  # type: ignore[assignment]
 
@@ -103,20 +111,31 @@ class _Runners:
         """Have pytest run the tests in a script's own namespace."""
         self._set_running(is_running=True)
         os.chdir(self._request.invocation.cwd)
-        run_pytest(self._server, self._request, script=script)
+        _run_pytest(self._server, self._request, script=script)
 
     def run_suite(self, suite: Any, result: unittest.TestResult) -> None:
-        """Run a suite or a test. `result` learns only how many tests there are."""
+        """Run a suite or a test. Afterwards, `result` holds no failure."""
         self._set_running(is_running=True)
-        result.testsRun += max(suite.countTestCases(), 1)  # unittest fails a run without tests
-        run_suite(self._server, self._request, suite, self._loading, buffer=result.buffer)
+        run_suite(self._server, self._request, suite, self._loading, result)
         self._set_running(is_running=False)
 
-    def _run_pytest(self, args: Sequence[object], plugins: Sequence[object]) -> None:
+    def _watch_pytest_main(self) -> None:
+        pytest = sys.modules["pytest"]
+        real_pytest_main = pytest.main
+
+        def pytest_main(args: Any = None, plugins: Any = None) -> Any:
+            if self._is_running:
+                return real_pytest_main(args, plugins)
+            self._run_pytest_main(sys.argv[1:] if args is None else args, plugins or ())
+            return pytest.ExitCode.OK
+
+        vars(pytest)["main"] = pytest_main
+
+    def _run_pytest_main(self, args: Sequence[object], plugins: Sequence[object]) -> None:
         self._set_running(is_running=True)
         words = [str(argument) for argument in args]
         invocation = replace(self._request.invocation, args=words, cwd=os.getcwd())
-        run_pytest(self._server, replace(self._request, invocation=invocation), plugins)
+        _run_pytest(self._server, replace(self._request, invocation=invocation), plugins)
         self._set_running(is_running=False)
 
     def _set_running(self, *, is_running: bool) -> None:

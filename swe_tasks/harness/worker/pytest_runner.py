@@ -18,7 +18,6 @@ from .outcomes import shortened
 from .plugin import Plugin
 from .script import Script
 
-_FIXED_OPTIONS = ("--tb=native", "--maxfail=0", "--color=no", "--no-header", "-qq", "-rN")
 _CLEAN_STATUSES = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
@@ -48,6 +47,7 @@ def run_pytest(
             traceback.print_exc()
     if not plugin.has_run_all:
         os._exit(status)
+    failure = failure or plugin.stop_reason
     is_explained = status in _CLEAN_STATUSES or plugin.has_failures
     if not failure and (plugin.has_failures_of_no_test or not is_explained):
         failure = f"pytest fails the session apart from its tests, with status {int(status)}."
@@ -63,7 +63,6 @@ def _arguments(request: StartCall) -> list[str]:
         f"--confcutdir={root}",
         *given,
         f"--basetemp={request.basetemp}",
-        *_FIXED_OPTIONS,
         "-o",
         f"cache_dir={request.basetemp}/cache",
         *request.pytest_args,

@@ -11,8 +11,6 @@ import types
 from collections.abc import Callable
 from pathlib import Path
 
-import pytest
-
 from ..policy.invocations import RUNS_UNITTEST
 
 _DEFER = "__defer_tests__"  # the name under which the script's `__main__` blocks call us
@@ -94,6 +92,6 @@ def _failing_on_false(test: Callable[..., object]) -> Callable[..., object]:
     def checked(*arguments: object, **fixtures: object) -> None:
         result = test(*arguments, **fixtures)
         if type(result).__name__ in ("bool", "bool_") and not result:  # numpy's too
-            pytest.fail(f"{test.__name__} returned False.", pytrace=False)
+            raise AssertionError(f"{test.__name__} returned False.")
 
     return checked

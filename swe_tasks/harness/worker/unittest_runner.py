@@ -7,7 +7,7 @@ import sys
 import traceback
 import unittest
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..contract.events import Collected, Done, StartCall, Started
@@ -17,25 +17,40 @@ from .fork_server import ForkServer, can_fork
 from .outcomes import Tally, shortened
 from .unittest_loader import WatchedLoading, flatten
 
+# What unittest tells a result, as far as it bears on an outcome.
+_CALLS = (
+    *("startTest", "addSuccess", "addFailure", "addError", "addSubTest", "addSkip"),
+    *("addExpectedFailure", "addUnexpectedSuccess"),
+)
+_OBSERVER = "swe_tasks_observer"  # the attribute of a result that we watch
+
 
 def run_suite(
-    server: ForkServer, request: StartCall, suite: Any, loading: WatchedLoading, *, buffer: bool
+    server: ForkServer,
+    request: StartCall,
+    suite: Any,
+    loading: WatchedLoading,
+    result: unittest.TestResult,
 ) -> None:
-    """Run those tests of `suite` that the supervisor chooses, and then the canaries."""
+    """Run those tests of `suite` that the supervisor chooses, and then the canaries.
+
+    They report to the runner's own `result`, whose class may do a project's work for each test.
+    """
     _watch_suites()
     failure = ""
 
     def run(positions: list[int]) -> None:
         nonlocal failure
         test_ids = [id(test) for test in flatten(suite)]
-        result = _ReportingResult(server, {position: test_ids[position] for position in positions})
-        result.buffer = buffer
-        chosen = set(positions)
-        if _prune(suite, (position in chosen for position in range(len(test_ids)))):
+        tests = {position: test_ids[position] for position in positions}
+        observer = _ReportingResult(server, tests, result)
+        _observe(result, observer)
+        if _prune(suite, (position in tests for position in range(len(test_ids)))):
             suite(result)
-        result.end_test()
-        if result.unexpectedSuccesses and not result.has_failures:
+        observer.end_test()
+        if result.unexpectedSuccesses and not observer.has_failures:
             failure = "unittest fails the run for an unexpected success."
+        _release(result)
 
     # The profile vouches for the native threads of the package that it preloads.
     is_forkable = can_fork(trust_native_threads=request.preload in sys.modules)
@@ -46,10 +61,37 @@ def run_suite(
 @functools.cache
 def _watch_suites() -> None:
     def announce(test: unittest.TestCase, result: unittest.TestResult) -> None:
-        if isinstance(result, _ReportingResult):
-            result.begin_test(test)
+        observer = getattr(result, _OBSERVER, None)
+        if isinstance(observer, _ReportingResult):
+            observer.begin_test(test)
 
     compat.announce_tests(announce)
+
+
+def _observe(result: unittest.TestResult, observer: _ReportingResult) -> None:
+    """Have `observer` hear all that `result` is told, and let no failure stop the run."""
+
+    def both(first: Callable[..., None], second: Callable[..., None]) -> Callable[..., None]:
+        def call(*arguments: object) -> None:
+            first(*arguments)
+            second(*arguments)
+
+        return call
+
+    for name in _CALLS:
+        setattr(result, name, both(getattr(observer, name), getattr(result, name)))
+    setattr(result, _OBSERVER, observer)
+    result.failfast = False
+
+
+def _release(result: unittest.TestResult) -> None:
+    """Stop observing `result`, and make it that of a successful run."""
+    for name in (*_CALLS, _OBSERVER):
+        delattr(result, name)
+    result.failures.clear()
+    result.errors.clear()
+    result.unexpectedSuccesses.clear()
+    result.testsRun = max(result.testsRun, 1)  # unittest fails a run without tests
 
 
 def _prune(suite: Any, is_chosen: Iterator[bool]) -> bool:
@@ -83,11 +125,9 @@ class _TallyingResult(unittest.TestResult):
         self._add(test, "passed")
 
     def addFailure(self, test: unittest.TestCase, err: Any) -> None:  # noqa: N802
-        super().addFailure(test, err)  # with -b, it shows the test's output
         self._add(test, "failed", _text_of(err))
 
     def addError(self, test: unittest.TestCase, err: Any) -> None:  # noqa: N802
-        super().addError(test, err)
         self._add(test, "error" if compat.fixture_of(test) else "failed", _text_of(err))
 
     def addSubTest(self, test: unittest.TestCase, subtest: Any, err: Any) -> None:  # noqa: N802
@@ -101,7 +141,6 @@ class _TallyingResult(unittest.TestResult):
         self._add(test, "xfailed", _text_of(err))
 
     def addUnexpectedSuccess(self, test: unittest.TestCase) -> None:  # noqa: N802
-        super().addUnexpectedSuccess(test)
         self._add(test, "xpassed", "Unexpected success")
 
     def _add(self, test: object, outcome: Outcome, text: str = "") -> None:
@@ -119,10 +158,14 @@ class _TallyingResult(unittest.TestResult):
 class _ReportingResult(_TallyingResult):
     """Sends each test's events. As in pytest, a shared teardown counts for its last test."""
 
-    def __init__(self, server: ForkServer, tests: dict[int, int]) -> None:
+    def __init__(
+        self, server: ForkServer, tests: dict[int, int], observed: unittest.TestResult
+    ) -> None:
         """`tests` has the `id` of the test at each position. unittest frees a test that has run."""
         super().__init__()
         self._server = server
+        self._observed = observed
+        self._faults_seen = len(observed.failures) + len(observed.errors)
         self._positions: defaultdict[int, deque[int]] = defaultdict(deque)
         for position, test_id in tests.items():
             self._positions[test_id].append(position)
@@ -143,7 +186,6 @@ class _ReportingResult(_TallyingResult):
             self.begin_test(test)  # no suite has announced it
         self._awaited = None
         self.failed_setup = None
-        super().startTest(test)
 
     def end_test(self) -> None:
         """Report the test that has begun last."""
@@ -153,6 +195,10 @@ class _ReportingResult(_TallyingResult):
             setup = self.failed_setup.as_event()
             if self.tally.outcome != setup.outcome:
                 self.tally.add("setup", setup.outcome, setup.detail)
+        faults = len(self._observed.failures) + len(self._observed.errors)
+        if faults > self._faults_seen and self.tally.outcome not in FAILING:
+            self.tally.add("call", "failed", "The runner's own result class has failed it.")
+        self._faults_seen = faults
         self.has_failures = self.has_failures or self.tally.outcome in FAILING
         self._server.emit(self.tally.as_event())
         self._server.wait()

@@ -115,7 +115,7 @@ class _Checker:
             return "the build fails"
         misses = patch_run.runs("fixed")[0].misses(required)
         if not misses:
-            return "a canary did not pass"
+            return "a canary passed, or the script failed"
         if len(misses) == 1:
             return f"{misses[0]} did not pass"
         return f"{misses[0]} and {len(misses) - 1} more did not pass"

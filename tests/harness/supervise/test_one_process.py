@@ -154,8 +154,9 @@ def test_a_leak_that_is_the_bug_itself_is_fail_to_pass(make_task, verify):
             "    yield\n    session.testsfailed += stats.BAD",
             "failed",
         ),
+        ("def pytest_runtest_call(item): item.session.shouldfail = stats.BAD * 'no'", "failed"),
     ],
-    ids=["status", "exception", "exit", "crash", "counted"],
+    ids=["status", "exception", "exit", "crash", "counted", "asked for"],
 )
 def test_a_session_that_fails_after_its_tests_is_judged(make_task, verify, conftest, outcome):
     base = {
@@ -200,3 +201,71 @@ def test_a_runner_inside_a_test_is_left_alone(make_task, verify):
     task = make_task(tests={TEST_FILE: test}, files={"tests/test.sh": f"python {TEST_FILE}"})
     result = verify(task, repeat=1)
     assert (result.verdict, len(result.tests)) == ("valid", 2)
+
+
+def test_a_leak_is_fail_to_pass_after_an_unrelated_xfail(make_task, verify):
+    test = """
+        import pytest, stats
+        @pytest.mark.xfail
+        def test_known(): assert False
+        def test_a(): stats.mean([9])
+        def test_b(): assert stats.mean([1]) == 1
+    """
+    leaky = "S = []\ndef mean(values):\n    S.extend(values)\n    return sum(S) / len(S)\n"
+    result = verify(make_task(base={"stats.py": leaky}, tests={TEST_FILE: test}), repeat=1)
+    assert (result.verdict, names(result.fail_to_pass)) == ("valid", {"test_b"})
+
+
+def test_garbage_that_raises_fails_the_session(make_task, verify):
+    test = """
+        import gc
+        class Cycle:
+            def __del__(self): assert not FIXED
+        def test_leaves_garbage():
+            cycle = Cycle()
+            cycle.itself = cycle
+            gc.collect()  # which makes it old, so that it outlasts the tests
+    """
+    task = make_task(test, base={"pytest.ini": "[pytest]\nfilterwarnings = error\n"})
+    assert verify(task, repeat=1).tests[SESSION].fixed == ["failed"]
+
+
+@pytest.mark.parametrize(
+    ("script", "module"),
+    [
+        ("pytest", "concurrent.futures"),
+        ("python -m unittest discover -s tests", "pytest"),
+        (f"python {TEST_FILE}", "importlib.metadata"),
+    ],
+)
+def test_tests_find_no_more_imported_than_in_a_plain_run(make_task, verify, script, module):
+    test = f"""
+        import stats, sys, unittest
+        class TestIt(unittest.TestCase):
+            def test_new(self): stats.mean([])
+            def test_modules(self): assert {module!r} not in sys.modules
+        if __name__ == "__main__": unittest.main()
+    """
+    task = make_task(tests={TEST_FILE: test}, files={"tests/test.sh": script})
+    assert verify(task, repeat=1).verdict == "valid"
+
+
+def test_a_runners_own_result_class_has_its_say(make_task, verify):
+    test = """
+        import stats, unittest
+        OPEN = []
+        class Result(unittest.TextTestResult):
+            def startTest(self, test):
+                OPEN.clear()
+                super().startTest(test)
+            def addSuccess(self, test):
+                if OPEN: super().addFailure(test, (OSError, OSError("a leak"), None))
+        class TestIt(unittest.TestCase):
+            def test_a_leaks(self): OPEN.append(1)
+            def test_b_clean(self): assert not OPEN
+            def test_new(self): stats.mean([])
+        unittest.main(testRunner=unittest.TextTestRunner(resultclass=Result, failfast=True))
+    """
+    task = make_task(tests={TEST_FILE: test}, files={"tests/test.sh": f"python {TEST_FILE}"})
+    result = verify(task, repeat=1)
+    assert [found.fixed for found in result.tests.values()] == [["failed"], ["passed"], ["passed"]]

@@ -71,12 +71,18 @@ def script(text):
             "more": FAILS,
         },
         {"more": STUB},
+        {"files": script("pytest -p no:terminal")},
+        {
+            "base": {"setup.cfg": "\n", "conftest.py": "import absent"},
+            "files": script("cd tests; pytest"),
+        },
     ],
     ids=[
         *("a module's teardown", "session hooks", "atexit", "no cache plugin", "a narrow hook"),
         *("a module named like Python's", "a process group", "another root", "its own confcutdir"),
         *("pyargs", "ignored faults", "sources searched for doctests"),
         *("a fixture's teardown", "a root of its own", "a stub for numpy"),
+        *("no terminal", "a conftest above the root"),
     ],
 )
 def test_it_is_valid(make_task, verify, options):

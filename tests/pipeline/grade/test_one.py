@@ -266,9 +266,11 @@ def test_a_patch_cannot_keep_the_script_from_its_later_calls(grader, step):
     assert "only 1 of its 2 calls" in result.reasons[0].message
 
 
-def test_only_tests_count_once_the_script_has_made_its_calls(grader):
-    grade = grader(files={"tests/test.sh": "pytest\ngrep -q 'if not values' stats.py\n"})
-    assert grade({"stats.py": FIXED.replace("not values", "values == []")}).status == "resolved"
+def test_a_check_of_the_script_counts_as_it_does_for_the_solution(grader):
+    script = "pytest\npython -c 'import stats; assert stats.mean([]) is not False'\n"
+    result = grader(files={"tests/test.sh": script})(on_empty("return False"))
+    assert (result.status, result.failed_tests) == ("unresolved", {})
+    assert "tests/test.sh exited with status 1" in result.reasons[0].message
 
 
 def test_a_miss_that_changed_what_cannot_run_is_marked(grade):
@@ -282,3 +284,24 @@ def test_grades_are_cached_by_the_patchs_content(grader, tmp_path):
         True,
         False,
     ]
+
+
+def test_a_failure_outside_the_lists_is_a_miss(grader):
+    optional = "import pytest\npytest.importorskip('extra')\ndef test_it(): assert False\n"
+    grade = grader(tests={TEST_FILE: TESTS, "tests/test_extra.py": optional})
+    result = grade({"stats.py": FIXED, "extra.py": "\n"})
+    assert result.failed_tests == {"tests/test_extra.py::test_it": "failed"}
+    result = grade({"stats.py": FIXED, "extra.py": "def (\n"})
+    assert (result.status, result.failed_tests) == ("unresolved", {"tests/test_extra.py": "error"})
+
+
+@pytest.mark.parametrize(
+    "tampering",
+    [
+        "from unittest import mock; mock.NonCallableMock.assert_called_once_with = print",
+        "import doctest; doctest.OutputChecker.check_output = lambda *_: 1",
+        "import unittest; unittest.IsolatedAsyncioTestCase._callTestMethod = print",
+    ],
+)
+def test_mock_doctest_and_async_tests_have_canaries(grade, tampering):
+    assert codes(grade({"stats.py": f"{tampering}\n{FIXED}"}).reasons) == {"canary-passed"}
