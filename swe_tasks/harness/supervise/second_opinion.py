@@ -75,10 +75,7 @@ class SecondOpinion:
 
     def _is_in_doubt(self) -> bool:
         """Whether a crash may have changed another test's outcome."""
-        survivors = self._result.tests.keys() - self._fatal_tests()
-        if self._first.sources.job.phase == "fixed":
-            return bool(survivors)  # no canary has checked the passes before the crash
-        doubtful = survivors & self._record.after_crash
+        doubtful = self._record.after_crash - self._fatal_tests()
         return any(self._result.tests[test] != "passed" for test in doubtful)
 
     def _failures_after(self, outcomes: Collection[str]) -> list[str]:
