@@ -37,6 +37,15 @@ def make_base_image():
             runner.client.images.remove(name)
 
 
+def test_a_test_that_needs_more_than_the_memory_limit_passes_with_more(make_task):
+    task = make_task("def test_hungry():\n    assert b'x' * (600 << 20)")
+    hungry = f"{TEST_FILE}::test_hungry"
+    _, result = verify_in_docker(task, SWE_TASKS_MEMORY="300m")
+    assert result["verdict"] == "error"
+    status, result = verify_in_docker(task, SWE_TASKS_MEMORY="1.5GiB")
+    assert (status, result["cached"], hungry in result["pass_to_pass"]) == (0, False, True)
+
+
 def test_a_memory_limit_that_is_no_size_names_its_variable(make_task):
     status, result = verify_in_docker(make_task(), SWE_TASKS_MEMORY="plenty")
     assert (status, result["verdict"]) == (3, "error")
