@@ -18,8 +18,15 @@ _Repeats = list[set[str]]
 def find_changing_ids(base: list[RepeatResult], fixed: list[RepeatResult]) -> dict[str, IdChange]:
     """How each id changes that is not steady."""
     base_families = _families(base)
+    fixed_families = _families(fixed)
     changing: dict[str, IdChange] = {}
-    for family, after in _families(fixed).items():
+    for family, before in base_families.items():
+        # Its file can't be collected with the solution. That is a fault, but no flaky one.
+        if family not in fixed_families and _varies(before) and _has_one_size(before):
+            ids = set.union(*before)
+            if all(fixed[0].uncollected_above(test) for test in ids):
+                changing.update(dict.fromkeys(ids, "unstable-id"))
+    for family, after in fixed_families.items():
         before = base_families.get(family, [])
         everywhere = set.intersection(*before, *after)
         unsteady = set.union(*before, *after) - everywhere

@@ -31,8 +31,12 @@ def matrix(*results: TaskResult) -> list[Row]:
     should_be_f2p: list[PhaseOutcomes] = []
     for result in results:
         fail_to_pass = set(result.fail_to_pass)
+        pass_to_pass = set(result.pass_to_pass)  # one that is order-dependent fails on the base
+        changing_ids = set(result.changing_ids)
         for test, outcomes in result.tests.items():
-            if "passed" in outcomes.base:
+            if test in changing_ids:
+                continue
+            if test in pass_to_pass or "passed" in outcomes.base:
                 should_be_p2p.append(outcomes)
             elif test in fail_to_pass or not FAILING.isdisjoint(outcomes.fixed):
                 should_be_f2p.append(outcomes)

@@ -47,3 +47,9 @@ def test_only_a_lost_or_failing_test_is_a_reason(base, fixed, reasons, warnings)
     assert codes(judgement.reasons) == set(reasons.split())
     assert codes(judgement.warnings) == set(warnings.split())
     assert (judgement.fail_to_pass, judgement.pass_to_pass) == (["t.py::new"], ["t.py::old"])
+
+
+def test_a_file_that_the_solution_breaks_is_not_flaky_for_its_ids():
+    broken = RepeatResult(uncollected=["t.py"])
+    base = [repeat("failed", "f[1]"), repeat("failed", "f[2]")]
+    assert judge_runs(base, [broken, broken], NO_LIMITATIONS).verdict == "invalid"
