@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from datetime import date
 
+from packaging.requirements import Requirement
+
 from swe_tasks.harness.contract.job import Isolation, ProjectConfig
 from swe_tasks.harness.contract.paths import translate_path
 
@@ -30,6 +32,7 @@ class Profile:
     requires: tuple[str, ...] = ()  # what the wheel needs and doesn't declare
     # The wheels that a new task may run on, each with the day on which it was built.
     releases: dict[str, date] = field(default_factory=dict)
+    cannot_graft: tuple[str, ...] = ()  # those releases that ship too few headers
     # The requirement for each module of another project that its tests commonly import.
     test_packages: dict[str, str] = field(default_factory=dict)
     accelerator_sources: str = r"\.(cu|cuh)$"  # matches what no run on a CPU depends on
@@ -43,6 +46,12 @@ class Profile:
     def implied(self) -> list[str]:
         """What every environment gets beside a task's own requirements."""
         return ["pytest>=7", *self.requires]
+
+    @property
+    def test_requirements(self) -> list[str]:
+        """What the project's own tests commonly import, besides what every environment gets."""
+        implied = {Requirement(text).name for text in self.requires}
+        return sorted(set(self.test_packages.values()) - implied)
 
     def is_built(self, path: str) -> bool:
         """Tell whether a file is known to be one that the project's wheel is built from."""

@@ -9,7 +9,8 @@ from packaging.requirements import Requirement
 from swe_tasks.authoring.git.snapshot import open_snapshot, take_snapshot
 from swe_tasks.authoring.git.source_paths import find_source_paths
 from swe_tasks.authoring.git.tree import Tree
-from swe_tasks.authoring.runtime.choose import nearest_wheels, project_runtime, wheel_build
+from swe_tasks.authoring.runtime.choose import project_runtime, wheel_build
+from swe_tasks.authoring.runtime.wheel_ranking import nearest_wheels
 from swe_tasks.authoring.writer import write_manifest
 from swe_tasks.errors import HunkCountError, PatchError, TaskError
 from swe_tasks.harness.contract.paths import translate_path

@@ -18,6 +18,7 @@ from swe_tasks.task.snapshot import Snapshot
 
 from .import_paths import source_folders
 from .requirements import needed_requirements
+from .wheel_ranking import nearest_wheels
 
 
 def runtimes(
@@ -39,11 +40,6 @@ def wheel_build(profile: Profile, changed: Iterable[str]) -> str:
         if re.fullmatch(graft.units, path) or re.search(graft.headers, path):
             return "graft"
     return "overlay"
-
-
-def nearest_wheels(profile: Profile, day: date) -> list[str]:
-    """The profile's releases, the nearest to `day` first. A later one may hold the fix already."""
-    return sorted(profile.releases, key=lambda wheel: abs(profile.releases[wheel] - day))
 
 
 def project_runtime(snapshot: Snapshot, tests: Patch, solution: Patch) -> Runtime:
