@@ -11,12 +11,14 @@ from swe_tasks.authoring.git.pull_requests import find_pull_request
 from swe_tasks.authoring.writer import check_free, new_task
 from swe_tasks.errors import MachineError, UsageError
 from swe_tasks.pipeline.scheduling.session import Session
-from swe_tasks.task.folder import INSTRUCTION
+from swe_tasks.task.folder import INSTRUCTION, MANIFEST
+from swe_tasks.task.manifest import Manifest
 from swe_tasks.task.notes import Note
 from swe_tasks.text import one_line
 from swe_tasks.verdict.models import TaskResult, exit_status
 
 from .arguments import add_runner, positive
+from .choices import add_choices, read_choices
 from .results import print_results
 from .terminal import ProgressDisplay, console
 
@@ -31,17 +33,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--instruction", type=Path, metavar="FILE", help="what the model is told (default: a draft)"
     )
+    add_choices(parser)
     add_runner(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     instruction = _read_instruction(args.instruction) if args.instruction else None
+    choices = read_choices(args)
     with ProgressDisplay(1) as progress, open_history(args.repo) as history:
         if args.pr:
             change = find_pull_request(history, args.pr, partial(progress, ""))
         else:
             change = history.commit(args.commit)
-        plan = plan_task(history, change)
+        plan = plan_task(history, change, choices)
         folder = args.into / plan.id
         check_free(folder)  # before a session is started, which may take long
         with Session(args.runner, args.jobs, progress) as session, new_task(folder) as task:
@@ -51,19 +55,31 @@ def run(args: argparse.Namespace) -> int:
         if task.manifest.snapshot.git and not history.is_published(change.base):
             message = f"{plan.url} may lack the base commit. Push it, so that others can fetch it."
             result = result.amended(warnings=[Note(code="unpublished", message=message)])
-    _print_summary(result, folder, task.manifest.tests.ignore, is_drafted=instruction is None)
+    source = task.manifest.runtime.wheel_source
+    if source and "://" not in source:
+        message = f"Only this machine has {source}. Publish it, and put its URL into {MANIFEST}."
+        result = result.amended(warnings=[Note(code="unpublished", message=message)])
+    _print_summary(result, folder, task.manifest, is_drafted=instruction is None)
     return exit_status([result])
 
 
 def _print_summary(
-    result: TaskResult, folder: Path, ignored: list[str], *, is_drafted: bool
+    result: TaskResult, folder: Path, manifest: Manifest, *, is_drafted: bool
 ) -> None:
     """Print the verdict, where the task is, and what its author should do next."""
     out = console()
     print_results([result], out)
     lines = ["", f"Wrote {folder}"]
-    lines += [f"Ignored, as it was failing before: {test}" for test in ignored]
-    if result.verdict != "valid":
+    if manifest.wheel:
+        lines.append(f"It runs on {manifest.wheel}.")
+    behind = ", ".join(manifest.runtime.from_snapshot)
+    if behind:
+        lines.append(f"Taken from the snapshot, as the wheel is behind it there: {behind}")
+    for test, cause in manifest.tests.ignored_because.items():
+        lines += [f"Ignored, as it was failing before: {test}", f"  {cause}"]
+    if result.verdict == "needs-hardware":
+        lines.append(f'Its {MANIFEST} says `device = "{manifest.device}"`.')
+    elif result.verdict != "valid":
         lines.append("Mend the task, then run `swe-tasks verify --record` on it.")
     elif is_drafted:
         lines.append(f"Edit its drafted {INSTRUCTION}, then run `swe-tasks verify --record` on it.")

@@ -15,6 +15,7 @@ from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.text import count, one_line
 
 from .arguments import add_json, add_runner, positive
+from .choices import add_choices, read_choices
 from .terminal import ProgressDisplay, console, print_json, table
 
 
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--path", action="append", default=[], help="only commits that change this file or folder")
     add("--since", type=_day, default=date.min, metavar="DATE", help="only from this day on")
     add("--until", type=_day, default=date.max, metavar="DATE", help="only up to this day")
+    add_choices(parser)
     add_runner(parser)
     add_json(parser)
 
@@ -53,11 +55,12 @@ def run(args: argparse.Namespace) -> int:
 def _mine(history: History, commits: list[str], args: argparse.Namespace) -> list[Mined]:
     """Mine with a display of the progress. The results are in the order of `commits`."""
     by_commit = {}
+    choices = read_choices(args)
     with (
         ProgressDisplay(len(commits)) as progress,
         Session(args.runner, args.jobs, progress) as session,
     ):
-        for mined in mine(history, commits, args.into, session, args.limit):
+        for mined in mine(history, commits, args.into, session, args.limit, choices=choices):
             by_commit[mined.commit] = mined
             progress.finish(mined.id or mined.commit[:12], mined.status, _remark(mined))
     return [by_commit[commit] for commit in commits if commit in by_commit]
@@ -78,7 +81,9 @@ def _print_commits(results: list[Mined], out: Console) -> None:
         fate = f"kept as {mined.id}" if mined.status == "kept" else ", ".join(_reason_codes(mined))
         out.print(one_line(f"{mined.commit[:12]} {fate}: {mined.title}"), soft_wrap=True)
         if mined.id and mined.reasons:  # without an id, the code says it all
-            out.print(f"  {one_line(mined.reasons[0].message)}", soft_wrap=True)
+            caveats = [note for note in mined.reasons[1:] if note.code == "inconclusive"]
+            for note in [mined.reasons[0], *caveats]:
+                out.print(f"  {one_line(note.message)}", soft_wrap=True)
 
 
 def _print_summary(results: list[Mined], into: Path, out: Console) -> None:

@@ -85,6 +85,7 @@ class ExportedTask:
             test_files=[],
             ignore=[],
             timeout=0,
+            rewound={},
             compile_jobs=1,
         )
         return Bundle(job, has_origin=bool(self.origin), origin_sha256="", required={})

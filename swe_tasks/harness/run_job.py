@@ -13,7 +13,7 @@ from .contract.files import File
 from .contract.invocation import Invocation
 from .contract.job import Job
 from .contract.paths import SCRIPT
-from .contract.report import JobFailedError, JobReport
+from .contract.report import JobFailedError, JobReport, RepeatResult
 from .supervise.sandbox_state import SandboxState
 from .supervise.second_opinion import SecondOpinion
 from .supervise.shell_script import SCRIPT_STOPPED, run_script, without_last_status
@@ -33,6 +33,8 @@ def run_job(job: Job, sandbox: SandboxState) -> JobReport:
         phase.prepare()
         for repeat in job.repeats:
             phase.run_repeat(repeat)
+        if job.packs_rewound:
+            phase.report.rewound_library = phase.build.pack_rewound()
     except JobFailedError as failure:
         phase.report.build_log += f"{sandbox.output.take_log()}{failure.log}"
         phase.report.failure = (failure.code, str(failure))
@@ -75,27 +77,41 @@ class JobPhase:
             dropped=sorted(job.changes.keys() - self.sources.changes.keys()),
             unmerged=self.build.unmerged(),
         )
-        self.spec = self._workspace.tree_spec(self.sources)
+        self._unbuilt_spec = self._workspace.tree_spec(self.sources)
         # Scripts find the root through their own path, so ours goes into the tree. If the tree has
         # a file of its own there, ours goes beside the tree.
         in_tree = f"{TREE}/{SCRIPT}"
-        self._script_path = SCRIPT if in_tree in self.spec else in_tree
+        self._script_path = SCRIPT if in_tree in self._unbuilt_spec else in_tree
         if job.script is not None:
-            self.spec[self._script_path] = File.of(without_last_status(job.script))
+            self._unbuilt_spec[self._script_path] = File.of(without_last_status(job.script))
+        self.spec = self._unbuilt_spec
 
     def prepare(self) -> None:
         """Run the build, after which `spec` is what each repeat starts from."""
         started = time.monotonic()
         try:
-            self.spec = self.build.prepare(self.spec)
+            self.spec = self.build.prepare(self._unbuilt_spec)
         finally:
             # After a failure too, as a file that was left out may be its cause.
             self.report.not_built = self.build.not_built()
-        self.report.build_log = self._sandbox.output.take_log()
-        self.report.build_seconds = time.monotonic() - started
+        self.report.may_widen = self.build.may_widen()
+        self.report.build_log += self._sandbox.output.take_log()
+        self.report.build_seconds += time.monotonic() - started
 
     def run_repeat(self, repeat: int) -> None:
-        """Run the tests once, and add the result to the report."""
+        """Run the tests once, and add the result to the report.
+
+        A run that has entered code which the build left out does not count, and is made again.
+        """
+        result = self._run_once(repeat)
+        while self.build.widen():
+            self.prepare()
+            if self._job.phase == "base":  # a model's patch has no say in how others are built
+                self.build.remember_width()
+            result = self._run_once(repeat)
+        self.report.runs.append(result)
+
+    def _run_once(self, repeat: int) -> RepeatResult:
         started = time.monotonic()
         preloading = Preloading.of(self.spec, self.build.early_library())
         supervisor = Supervisor(self._sandbox, self.sources, preloading)
@@ -110,8 +126,8 @@ class JobPhase:
         if self._job.phase == "base" and repeat == 1 and not self._job.unpatched_wheel:
             result.order_dependent = opinion.find_order_dependent()
             self._sandbox.output.take_log()  # what the check has printed is not kept
-        self.report.runs.append(result)
         self.report.test_seconds += time.monotonic() - started
+        return result
 
     def _run_tests(self, supervisor: Supervisor, repeat: int) -> None:
         """Hand the job's script or test files to `supervisor`, in a fresh workspace."""

@@ -6,7 +6,7 @@ from datetime import date
 
 from packaging.requirements import Requirement
 
-from swe_tasks.harness.contract.job import Isolation, ProjectConfig
+from swe_tasks.harness.contract.job import ProjectConfig
 from swe_tasks.harness.contract.paths import translate_path
 
 _MATCHES_NOTHING = r"(?!)"
@@ -35,11 +35,14 @@ class Profile:
     cannot_graft: tuple[str, ...] = ()  # those releases that ship too few headers
     # The requirement for each module of another project that its tests commonly import.
     test_packages: dict[str, str] = field(default_factory=dict)
-    accelerator_sources: str = r"\.(cu|cuh)$"  # matches what no run on a CPU depends on
+    # For each accelerator, the usual one first: matches the sources and tests that only it runs.
+    device_sources: dict[str, str] = field(default_factory=lambda: {"cuda": r"\.(cu|cuh)$"})
     # Matches the inputs of code generators. A compile may fail because they were not built.
     generator_inputs: str = _MATCHES_NOTHING
-    native_tests: str = _MATCHES_NOTHING  # matches compiled tests, which no wheel holds
-    isolation: Isolation = "call"  # what the project's own CI runs in one process
+    idle_sources: str = _MATCHES_NOTHING  # matches what no wheel holds or runs
+    place_of_error: str = _MATCHES_NOTHING  # captures the source file in a compiled error's text
+    runs_files_as_scripts: bool = False  # its own CI runs `python FILE`, and not pytest
+    first_timeout: float = 120  # for a test of a new task, until it is known how long that takes
     project: ProjectConfig = field(default_factory=ProjectConfig)
 
     @property
@@ -59,6 +62,20 @@ class Profile:
         if not layout:
             return False
         return bool(translate_path(path, layout) or re.search(self.project.compiled, path))
+
+    def device_of(self, path: str) -> str:
+        """The one accelerator that runs a file, or else `cpu`."""
+        for device, pattern in self.device_sources.items():
+            if re.search(pattern, path):
+                return device
+        return "cpu"
+
+    def is_out_of_reach(self, path: str) -> bool:
+        """Tell whether a CPU may run a compiled file, though no graft can take it in."""
+        if self.device_of(path) != "cpu" or re.search(self.idle_sources, path):
+            return False
+        graft = self.project.graft
+        return not (graft and graft.takes_in(path))
 
     def drives(self, wheel: str | None, device: str) -> bool:
         """Tell whether a wheel can use a device. An unknown wheel is taken to use any."""

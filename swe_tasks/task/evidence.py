@@ -8,7 +8,7 @@ from swe_tasks.harness.contract.job import Isolation
 from swe_tasks.harness.contract.report import SESSION
 
 from .manifest import BuildName
-from .notes import Note
+from .notes import WHEEL_HOLDS_FIX, Note
 
 Verdict = Literal["valid", "needs-hardware", "inconclusive", "invalid", "flaky", "error"]
 Fidelity = Literal["exact", "reconstructed", "approximate"]
@@ -48,3 +48,9 @@ class RecordedVerdict(VerdictSummary):
 
     schema_version: Literal[1] = 1
     digest: str
+
+    @property
+    def may_be_rewound(self) -> bool:
+        """Whether it bars the task for a wheel that 0.1.0, unlike us, could never rewind."""
+        holds_fix = any(note.code == WHEEL_HOLDS_FIX for note in self.warnings)
+        return holds_fix and self.fidelity == "approximate" and self.isolation is None

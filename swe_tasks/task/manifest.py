@@ -5,8 +5,10 @@ import posixpath
 import re
 import tomllib
 from typing import Annotated, Literal, Self, get_args
+from urllib.parse import unquote, urlparse
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -23,8 +25,11 @@ from swe_tasks.errors import TaskError
 from swe_tasks.harness.contract.builds import BUILDS, BuildTraits
 from swe_tasks.harness.contract.job import Isolation
 
+from .lock import Sha256
+
 MANIFEST = "task.toml"
 SCHEMA_VERSION = 1
+MAX_TIMEOUT = 86_400
 
 _MAX_TEXT_BYTES = 100_000  # Linux passes no argument or variable of 128 KB to a program
 _MAX_FAULTS_NAMED = 20
@@ -55,6 +60,20 @@ def _check_release(text: str) -> str:
     if not re.fullmatch(r"[\w.-]+ *== *[\w.+!-]+", text.strip()):
         raise ValueError(f'{text!r} must name one release, such as "paddlepaddle==3.1.0"')
     return _check_requirement(text.replace(" ", ""))
+
+
+def wheel_filename(source: str) -> str:
+    """The name of the file at a URL or a path."""
+    path = unquote(urlparse(source).path) if "://" in source else source
+    return posixpath.basename(path)
+
+
+def _check_wheel_source(source: str) -> str:
+    try:
+        parse_wheel_filename(wheel_filename(source))
+    except ValueError:
+        raise ValueError("it must be the URL or the path of a wheel, by its full name") from None
+    return source
 
 
 def _check_tree_path(path: str) -> str:
@@ -120,6 +139,9 @@ class Runtime(_Table):
     build: Annotated[BuildName, _AnyCase] = "plain"
     command: str = ""
     wheel: Release | None = None
+    wheel_source: Annotated[str, AfterValidator(_check_wheel_source)] | None = None
+    wheel_sha256: Annotated[Sha256, _AnyCase] | None = None
+    from_snapshot: list[TreePath] = []  # files that run as the snapshot has them, not the wheel
     fixed_release: Annotated[str, Field(pattern=r"^\d[\w.+!]*$")] | None = None
     requires: list[Annotated[str, AfterValidator(_check_requirement)]] = []
     import_paths: list[TreePath] = []
@@ -131,12 +153,24 @@ class Runtime(_Table):
             raise ValueError(f"`command` and {' or '.join(builds)} go together")
         return self
 
+    @model_validator(mode="after")
+    def _source_fits_wheel(self) -> Self:
+        if bool(self.wheel_source) != bool(self.wheel_sha256):
+            raise ValueError("`wheel_source` and `wheel_sha256` go together")
+        if self.wheel_source:
+            name, version, *_ = parse_wheel_filename(wheel_filename(self.wheel_source))
+            wheel = Requirement(self.wheel) if self.wheel else None
+            if not (wheel and canonicalize_name(wheel.name) == name and version in wheel.specifier):
+                raise ValueError(f'that `wheel_source` needs `wheel = "{name}=={version}"`')
+        return self
+
 
 class Tests(_Table):
     """[tests]: their time limit in seconds, those that don't count, and how they are run."""
 
-    timeout: Annotated[float, Field(gt=0, le=86_400)] = 120
+    timeout: Annotated[float, Field(gt=0, le=MAX_TIMEOUT)] = 120
     ignore: list[TreePath] = []
+    ignored_because: dict[str, str] = {}  # for the README: the cause, by entry of `ignore`
     isolation: Annotated[Isolation, _AnyCase] = "call"
     source_paths: list[TreePath] = []  # source, though it is named like tests
 

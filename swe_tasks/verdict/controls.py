@@ -70,8 +70,11 @@ def with_fix_in_wheel(
     Moreover, the wheel keeps its fix to the `unbuilt` files in the base phase, where a new test
     may owe its pass to that. So only a test from before the test patch is surely P2P.
     """
+    obstacle = ""
+    if unbuilt:
+        obstacle = f", and its build of {first_few(unbuilt, _FAULTS_NAMED)} can't be rewound"
     message = (
-        f"{wheel} passes F2P tests without the solution, so the task can be "
+        f"{wheel} passes F2P tests without the solution{obstacle}, so the task can be "
         "verified, but not graded, checked out or exported. For those, name an older wheel."
     )
     result = result.amended(warnings=[Note(code=WHEEL_HOLDS_FIX, message=message)])

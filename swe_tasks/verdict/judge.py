@@ -9,6 +9,7 @@ from swe_tasks.task.evidence import Verdict
 from swe_tasks.task.notes import Note
 
 from . import messages
+from .caveats import verdict_caveats
 from .changing_ids import find_changing_ids
 from .classify import REASON_FAULTS, WARNING_FAULTS, Category, classify, tabulate
 from .models import PhaseOutcomes
@@ -35,7 +36,7 @@ class Judgement:
 def judge_failure(failure: Note, limitations: RunLimitations) -> Judgement:
     """Judge a task whose tests did not run, for the reason `failure`."""
     verdict = verdict_for([failure], limitations)
-    return Judgement(verdict, [failure], messages.verdict_caveats(verdict, limitations))
+    return Judgement(verdict, [failure], verdict_caveats(verdict, limitations, [failure]))
 
 
 def judge_runs(
@@ -59,7 +60,8 @@ def judge_runs(
         if texts:
             failures[test] = texts
 
-    reasons = reasons_that_count(_reasons(by_category, tests, failures, fixed), limitations)
+    all_reasons = _reasons(by_category, tests, failures, fixed, is_inexact=limitations.is_inexact)
+    reasons = reasons_that_count(all_reasons, limitations)
     p2p_in_doubt = bool(by_category["regression"])
     if limitations.is_inexact and len(by_category["fail-to-pass"]) < len(tests):
         p2p_in_doubt = True  # on the real code, any test but an F2P one might be P2P
@@ -68,7 +70,7 @@ def judge_runs(
     warnings = []
     for fault in WARNING_FAULTS:
         warnings += messages.fault_notes(fault, by_category[fault], tests, failures)
-    warnings += messages.verdict_caveats(verdict, limitations)
+    warnings += verdict_caveats(verdict, limitations, all_reasons)
     return Judgement(
         verdict=verdict,
         reasons=reasons,
@@ -86,11 +88,15 @@ def _reasons(
     tests: dict[str, PhaseOutcomes],
     failures: messages.Failures,
     fixed: list[RepeatResult],
+    *,
+    is_inexact: bool,
 ) -> list[Note]:
     """Every reason why the task is not valid, in the order in which a result gives them."""
     reasons = []
     for fault in REASON_FAULTS:
-        reasons += messages.fault_notes(fault, by_category[fault], tests, failures)
+        reasons += messages.fault_notes(
+            fault, by_category[fault], tests, failures, is_inexact=is_inexact
+        )
     reasons += messages.canary_notes(fixed)
     script_failures = [run.script_failure for run in fixed if run.script_failure]
     if script_failures:

@@ -5,14 +5,12 @@ from collections.abc import Mapping
 
 from swe_tasks.harness.contract.job import Phase
 from swe_tasks.harness.contract.report import SESSION, RepeatResult
-from swe_tasks.task.evidence import Verdict
 from swe_tasks.task.folder import MANIFEST, SCRIPT
 from swe_tasks.task.notes import Note, ReasonCode
 from swe_tasks.text import count, gist
 
 from .classify import Fault
 from .models import PhaseOutcomes
-from .rules import RunLimitations
 
 Failures = Mapping[str, Mapping[Phase, str]]  # by test and phase: why it did not pass
 
@@ -73,15 +71,27 @@ _NO_TEST: dict[ReasonCode, str] = {
 
 
 def fault_notes(
-    fault: Fault, faulty: list[str], tests: Mapping[str, PhaseOutcomes], failures: Failures
+    fault: Fault,
+    faulty: list[str],
+    tests: Mapping[str, PhaseOutcomes],
+    failures: Failures,
+    *,
+    is_inexact: bool = False,
 ) -> list[Note]:
-    """A note for each of the first few `faulty` tests, and one that counts the rest."""
+    """A note for each of the first few `faulty` tests, and one that counts the rest.
+
+    If the run `is_inexact`, there may be nothing to mend, so a failure is quoted instead.
+    """
     template, usual_remedy = _FAULTS[fault]
     messages = []
     for test in faulty[:_TESTS_NAMED]:
         outcomes = tests[test]
         fact = template.format(base=", ".join(outcomes.base), fixed=", ".join(outcomes.fixed))
-        remedy = _setup_remedy(failures.get(test, {}).get("fixed", "")) or usual_remedy
+        failure = failures.get(test, {}).get("fixed", "")
+        remedy = usual_remedy
+        if is_inexact and failure:
+            remedy = f"It says: {gist(failure, outcomes.fixed)}"
+        remedy = _setup_remedy(failure) or remedy
         if test.endswith(SESSION):
             remedy = f"It stands for the end of a test run, after its last test. {remedy}"
         messages.append(f"{test} {fact} {remedy}")
@@ -132,35 +142,6 @@ def canary_notes(runs: list[RepeatResult]) -> list[Note]:
         )
         for check in sorted(disarmed)
     ]
-
-
-def verdict_caveats(verdict: Verdict, limitations: RunLimitations) -> list[Note]:
-    """The warning that says why a verdict stops short of valid or invalid, if it does."""
-    if verdict == "needs-hardware":
-        message = (
-            f"The task needs {limitations.absent_device}, which this machine or its wheel lacks. "
-            "What can run without it has run."
-        )
-        return [Note(code="needs-hardware", message=message)]
-    if verdict == "inconclusive":
-        return [Note(code="inconclusive", message=_why_inconclusive(limitations))]
-    return []
-
-
-def _why_inconclusive(limitations: RunLimitations) -> str:
-    causes = []
-    remedies = []
-    if limitations.stand_in:
-        causes.append("the snapshot only stands in for the base commit")
-        remedies.append("that commit (import --repo)")
-    if limitations.approximate:
-        causes.append("the snapshot ran on a wheel that is only near it")
-    if limitations.not_exercised:
-        causes.append(f"{', '.join(limitations.not_exercised)} did not run")
-    if limitations.approximate or limitations.not_exercised:
-        remedies.append('a full build (build = "command")')
-    remedy = " and ".join(remedies).capitalize()
-    return f"The task may not be at fault: {', and '.join(causes)}. {remedy} would settle it."
 
 
 def _setup_remedy(failure: str) -> str | None:

@@ -54,6 +54,7 @@ class TaskResult(VerdictSummary):
     runner: str = ""
     cached: bool = False
     timings: dict[str, float] = {}  # seconds of work by step; steps overlap
+    longest_test: float = 0.0  # in seconds, of the tests that have come to an end
     logs: str = ""  # the folder of the full logs
 
     def amended(

@@ -25,6 +25,8 @@ class RunLimitations:
     approximate: bool = False  # the snapshot ran on a wheel that is only near it
     stand_in: bool = False  # the patches were written for another snapshot
     not_exercised: tuple[str, ...] = ()  # the solution's files that did not run
+    out_of_reach: tuple[str, ...] = ()  # those of them that a CPU may run, and no graft takes in
+    for_accelerators: tuple[str, ...] = ()  # those of them that only an accelerator runs
     lacks_generated_code: bool = False  # one of those files is the input of a code generator
     absent_device: str = ""
 

@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from swe_tasks.authoring.git.change import UnusableCommitError
@@ -14,19 +13,22 @@ from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.execution.selection import default_test_files
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.pipeline.verify.one import VerifyOptions, verify_task
-from swe_tasks.profiles import profile_for
 from swe_tasks.task.folder import Task
 from swe_tasks.task.manifest import Manifest, Runtime
 from swe_tasks.task.notes import WHEEL_HOLDS_FIX
 from swe_tasks.verdict.models import TaskResult
 
+from .adjust import device_of_bug, files_behind, fitting_timeout
 from .choose_tests import failing_before, neighbours
+from .choose_wheel import may_mend, why_tests_do_not_load
 from .documents import write_script
+from .plan import TaskPlan
 
 logger = logging.getLogger(__name__)
 
 _NEIGHBOURS_AT_ONCE = 2
 _NEIGHBOURS_TRIED = 6
+_CATCH_UPS = 3  # each may bring a test as far as the next file that is behind
 
 
 @dataclass(frozen=True)
@@ -47,42 +49,31 @@ class _Rank(NamedTuple):
     is_rejected: bool
     lacks_fail_to_pass: bool
     wheel_holds_fix: bool
+    has_not_run: bool
     reason_count: int
 
-    @property
-    def is_flawless(self) -> bool:
-        return not any(self)
 
-
-def best_attempt(
-    prepared: PreparedTask, runtimes: list[Runtime], release_days: dict[str, date]
-) -> Attempt:
-    """Try the runtimes in turn until one is flawless, and return the best attempt.
+def best_attempt(prepared: PreparedTask, plan: TaskPlan, runtimes: list[Runtime]) -> Attempt:
+    """Try the first runtime that fits, and one more if that may help. Return the better attempt.
 
     The task's folder is left as the last attempt has set it up, which may not be the best one.
     """
-    touched = _touched_test_files(prepared)
-    attempts = []
-    fixed_since = date.max  # the day of the oldest wheel that is known to hold the fix
-    for runtime in runtimes:
-        day = release_days.get(runtime.wheel or "", date.min)
-        if day > fixed_since:
-            logger.info("%s: skipping %s, which holds the fix too", prepared.task.id, runtime.wheel)
-            continue
-        if runtime.wheel:
-            prepared.progress(f"trying {runtime.wheel}")
-        attempt = _try_pinned_or_not(prepared, touched, runtime)
-        attempts.append(attempt)
-        if _attempt_rank(attempt.result).is_flawless:
-            break
-        if attempt.result.verdict == "valid":  # so its only flaw is the wheel
-            fixed_since = day
-            flaw = "holds the fix"
-        else:
-            flaw = f"gives {attempt.result.verdict}"
-        if runtime.wheel:
-            prepared.session.progress("", f"{runtime.wheel} {flaw}.")
-    return min(attempts, key=lambda attempt: _attempt_rank(attempt.result))
+    touched = _touched_test_files(prepared, plan)
+    best = _attempt_on_first_fit(prepared, touched, runtimes)
+    if best is None:  # its verdict shows the user why the tests don't load
+        best = _try_pinned_or_not(prepared, touched, runtimes[0])
+    elif len(runtimes) > 1:
+        tried = str(best.manifest.wheel)
+        others = [
+            runtime
+            for runtime in runtimes
+            if may_mend(best.result, plan.profile, tried, str(runtime.wheel), plan.change.day)
+        ]
+        second = _attempt_on_first_fit(prepared, touched, others, after=best)
+        if second and _rank(second) < _rank(best):
+            best = second
+    best = _on_device_of_bug(prepared, best)
+    return best if plan.choices.timeout else _with_fitting_timeout(best)
 
 
 def write_setup(task: Task, manifest: Manifest, test_files: list[str]) -> None:
@@ -91,24 +82,52 @@ def write_setup(task: Task, manifest: Manifest, test_files: list[str]) -> None:
     write_script(task, test_files)
 
 
-def _attempt_rank(result: TaskResult) -> _Rank:
+def _rank(attempt: Attempt) -> _Rank:
+    result = attempt.result
     return _Rank(
         is_not_valid=result.verdict != "valid",
         is_rejected=result.verdict not in ("valid", "error"),
         lacks_fail_to_pass=not result.fail_to_pass,
         wheel_holds_fix=any(note.code == WHEEL_HOLDS_FIX for note in result.warnings),
+        has_not_run=not result.tests,
         reason_count=len(result.reasons),
     )
 
 
-def _touched_test_files(prepared: PreparedTask) -> list[str]:
-    """The test files that the test patch adds or changes. There may be none."""
+def _touched_test_files(prepared: PreparedTask, plan: TaskPlan) -> list[str]:
+    """The test files that the test patch adds or changes. There may be none.
+
+    Those for an accelerator are left out if there are others.
+    """
     # A patch that doesn't apply must raise here, or it would pass for one without test files.
     prepared.check_test_patch()
     try:
-        return default_test_files(prepared.tests)
+        files = default_test_files(prepared.tests)
     except TaskError:
         return []  # only data or helpers have changed
+    return [file for file in files if plan.profile.device_of(file) == "cpu"] or files
+
+
+def _attempt_on_first_fit(
+    prepared: PreparedTask,
+    touched: list[str],
+    runtimes: list[Runtime],
+    after: Attempt | None = None,
+) -> Attempt | None:
+    """Try the first runtime on which the test files load. A first and only one is not checked."""
+    task = prepared.task
+    for runtime in runtimes:
+        if after or len(runtimes) > 1:
+            prepared.progress(f"loading the tests on {runtime.wheel}")
+            write_setup(task, prepared.manifest.model_copy(update={"runtime": runtime}), touched)
+            error = why_tests_do_not_load(PreparedTask(task, prepared.session), touched)
+            if error:
+                prepared.session.progress("", f"{task.id}: {runtime.wheel} does not fit: {error}")
+                continue
+        if runtime.wheel:
+            prepared.progress(f"trying {runtime.wheel}")
+        return _try_pinned_or_not(prepared, touched, runtime)
+    return None
 
 
 def _try_pinned_or_not(prepared: PreparedTask, touched: list[str], runtime: Runtime) -> Attempt:
@@ -134,6 +153,9 @@ def _try_runtime(prepared: PreparedTask, touched: list[str], runtime: Runtime) -
     first_attempt = None
     for test_files in _test_file_choices(prepared, touched):
         attempt = _verify(task, prepared.session, manifest, test_files)
+        attempt = _caught_up(task, prepared.session, attempt)
+        attempt = _without_old_failures(task, prepared.session, attempt)
+        logger.info("%s: %s with %s", task.id, attempt.result.verdict, ", ".join(test_files))
         if not _needs_more_test_files(attempt.result):
             return attempt
         if first_attempt is None:
@@ -163,20 +185,60 @@ def _needs_more_test_files(result: TaskResult) -> bool:
 
 
 def _verify(task: Task, session: Session, manifest: Manifest, test_files: list[str]) -> Attempt:
-    """Verify the task with these test files, ignoring the tests that were failing already."""
-    if len(test_files) > 1:
-        manifest = _with_test_keys(manifest, isolation=profile_for(manifest.wheel).isolation)
     write_setup(task, manifest, test_files)
-    result = verify_task(task, session, VerifyOptions())
-    if result.fail_to_pass:
-        ignored = failing_before(PreparedTask(task, session), result)
-        if ignored:
-            logger.info("%s: ignoring what failed before: %s", task.id, ", ".join(ignored))
-            manifest = _with_test_keys(manifest, ignore=ignored)
-            write_manifest(task, manifest)
-            result = verify_task(task, session, VerifyOptions())
-    logger.info("%s: %s with the tests of %s", task.id, result.verdict, ", ".join(test_files))
-    return Attempt(manifest, test_files, result)
+    return Attempt(manifest, test_files, verify_task(task, session, VerifyOptions()))
+
+
+def _caught_up(task: Task, session: Session, attempt: Attempt) -> Attempt:
+    """The attempt with the snapshot's version of the files in which the wheel is behind it.
+
+    They are kept only if fewer tests fail with them.
+    """
+    best = attempt
+    for _ in range(_CATCH_UPS):
+        behind = files_behind(PreparedTask(task, session), attempt.result)
+        if not behind:
+            break
+        session.progress(task.id, f"taking {', '.join(behind)} from the snapshot")
+        paths = [*attempt.manifest.runtime.from_snapshot, *behind]
+        runtime = attempt.manifest.runtime.model_copy(update={"from_snapshot": paths})
+        manifest = attempt.manifest.model_copy(update={"runtime": runtime})
+        attempt = _verify(task, session, manifest, attempt.test_files)
+        best = min(best, attempt, key=_rank)
+    write_setup(task, best.manifest, best.test_files)
+    return best
+
+
+def _without_old_failures(task: Task, session: Session, attempt: Attempt) -> Attempt:
+    """The attempt without the tests that were failing already."""
+    result = attempt.result
+    if not (result.fail_to_pass or result.fidelity == "approximate"):
+        return attempt
+    causes = failing_before(PreparedTask(task, session), result)
+    if not causes:
+        return attempt
+    logger.info("%s: ignoring what failed before: %s", task.id, ", ".join(causes))
+    manifest = _with_test_keys(attempt.manifest, ignore=list(causes), ignored_because=causes)
+    return _verify(task, session, manifest, attempt.test_files)
+
+
+def _on_device_of_bug(prepared: PreparedTask, attempt: Attempt) -> Attempt:
+    """The attempt with the device that its bug needs, if that is not the CPU."""
+    task = prepared.task
+    write_setup(task, attempt.manifest, attempt.test_files)
+    device = device_of_bug(PreparedTask(task, prepared.session), attempt.result, attempt.test_files)
+    if device == "cpu":
+        return attempt
+    manifest = attempt.manifest.model_copy(update={"device": device})
+    return _verify(task, prepared.session, manifest, attempt.test_files)
+
+
+def _with_fitting_timeout(attempt: Attempt) -> Attempt:
+    """The attempt with a time limit that fits its tests, and that changes none of its outcomes."""
+    if any("timeout" in outcomes.fixed for outcomes in attempt.result.tests.values()):
+        return attempt
+    manifest = _with_test_keys(attempt.manifest, timeout=fitting_timeout(attempt.result))
+    return replace(attempt, manifest=manifest)
 
 
 def _with_test_keys(manifest: Manifest, **keys: object) -> Manifest:

@@ -13,7 +13,10 @@ from swe_tasks.authoring.git.tree import Tree
 from swe_tasks.harness.contract.report import FAILING, SESSION
 from swe_tasks.harness.policy.invocations import TEST_FILE
 from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, PreparedTask
+from swe_tasks.text import gist
 from swe_tasks.verdict.models import TaskResult
+
+from .documents import script_for
 
 _HELPERS_TRACED = 10
 
@@ -42,8 +45,8 @@ def neighbours(prepared: PreparedTask) -> list[str]:
     )
 
 
-def failing_before(prepared: PreparedTask, result: TaskResult) -> list[str]:
-    """The tests that fail in both phases, and that the test patch neither adds nor changes.
+def failing_before(prepared: PreparedTask, result: TaskResult) -> dict[str, str]:
+    """The cause for each test that fails in both phases, and that the test patch leaves alone.
 
     A session has no code to compare, so it is enough that it fails in both phases.
     """
@@ -56,7 +59,14 @@ def failing_before(prepared: PreparedTask, result: TaskResult) -> list[str]:
             sessions.append(test)
         else:
             tests.append(test)
-    return _failing_on_snapshot(prepared, tests) + sessions
+    where = "before the change too"
+    if result.fidelity == "approximate":
+        where += f", on {prepared.manifest.wheel}, which is only near the commit"
+    causes = {}
+    for test in _failing_on_snapshot(prepared, tests) + sessions:
+        failure = result.failures.get(test, {}).get("fixed", "")
+        causes[test] = f"It fails {where}: {gist(failure, result.tests[test].fixed)}"
+    return causes
 
 
 def _failing_on_snapshot(prepared: PreparedTask, tests: list[str]) -> list[str]:
@@ -71,9 +81,8 @@ def _failing_on_snapshot(prepared: PreparedTask, tests: list[str]) -> list[str]:
     # Data, or a fixture in another file, can add or change a test too. A run without the test
     # patch shows whether this one was there, and was failing already.
     files = sorted({old_id.partition("::")[0] for old_id in old_ids.values()})
-    job = replace(
-        prepared.job("base", NO_PATCH, [1]), test_patch_files={}, script=None, test_files=files
-    )
+    script = script_for(prepared.manifest, files)
+    job = replace(prepared.job("base", NO_PATCH, [1]), test_patch_files={}, script=script)
     failed: set[str] = set()
     for run in prepared.submit(job).result().runs:
         failed.update(test for test, outcome in run.tests.items() if outcome in FAILING)

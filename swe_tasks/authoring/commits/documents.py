@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import PurePosixPath
 
 from swe_tasks.authoring.git.change import Change
 from swe_tasks.profiles import profile_for
@@ -13,6 +14,7 @@ from swe_tasks.task.folder import (
     SCRIPT,
     Task,
 )
+from swe_tasks.task.manifest import Manifest
 from swe_tasks.text import gist, markdown, one_line, templates
 from swe_tasks.verdict.models import TaskResult
 
@@ -30,16 +32,25 @@ _CODE_SPAN = re.compile(r"((?<!`)`[^`]+`(?!`))")
 _SYMPTOMS_SHOWN = 3
 
 
-def write_script(task: Task, test_files: list[str]) -> None:
-    """Write a tests/test.sh that runs these files with pytest."""
-    manifest = task.manifest
-    folders = [*manifest.runtime.import_paths, *profile_for(manifest.wheel).project.import_paths]
-    script = _render(
+def script_for(manifest: Manifest, test_files: list[str]) -> str:
+    """The text of a tests/test.sh that runs these files as their project does."""
+    profile = profile_for(manifest.wheel)
+    folders = [*manifest.runtime.import_paths, *profile.project.import_paths]
+    scripts = []
+    if profile.runs_files_as_scripts:
+        files = map(PurePosixPath, test_files)
+        scripts = [(_argument(str(file.parent)), _argument(file.name)) for file in files]
+    return _render(
         "test.sh",
         folders=[shlex.quote(folder) for folder in folders],
-        files=[_pytest_argument(path) for path in test_files],
+        files=[_argument(path) for path in test_files],
+        scripts=scripts,
     )
-    task.write(SCRIPT, script)
+
+
+def write_script(task: Task, test_files: list[str]) -> None:
+    """Write a tests/test.sh that runs these files."""
+    task.write(SCRIPT, script_for(task.manifest, test_files))
     (task.folder / SCRIPT).chmod(0o755)
 
 
@@ -76,8 +87,8 @@ def without_pointers(message: str) -> str:
     return text.strip("\n").lstrip(":,. ")
 
 
-def _pytest_argument(path: str) -> str:
-    """`path` quoted for the shell, and spelled so that pytest can't take it for options."""
+def _argument(path: str) -> str:
+    """`path` quoted for the shell, and spelled so that no command takes it for options."""
     if path.startswith(("-", "@")):
         path = f"./{path}"
     return shlex.quote(path)

@@ -23,10 +23,10 @@ from swe_tasks.pipeline.error_notes import note_from_error
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.folder import Task
 from swe_tasks.task.git import GitCommandError
-from swe_tasks.task.notes import Note
+from swe_tasks.task.notes import WHEEL_HOLDS_FIX, Note
 
 from .add import build_task
-from .plan import TaskPlan, plan_task
+from .plan import NO_CHOICES, Choices, TaskPlan, plan_task
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +73,13 @@ def select(history: History, filters: Filters) -> list[str]:
 
 
 def mine(
-    history: History, commits: list[str], into: Path, session: Session, limit: int | None = None
+    history: History,
+    commits: list[str],
+    into: Path,
+    session: Session,
+    limit: int | None = None,
+    *,
+    choices: Choices = NO_CHOICES,
 ) -> Iterator[Mined]:
     """Write the commits' valid tasks into `into`, and yield each commit's result when it is known.
 
@@ -89,7 +95,7 @@ def mine(
         while running or (waiting and still_wanted):
             has_room = len(running) < min(still_wanted, threads)
             if waiting and has_room:
-                examined = _examine(history, waiting.pop(), into, session)
+                examined = _examine(history, waiting.pop(), into, session, choices)
                 if isinstance(examined, TaskPlan):
                     running.add(pool.submit(_build_and_remember, examined, into, session))
                     continue
@@ -105,10 +111,12 @@ def mine(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _examine(history: History, commit: str, into: Path, session: Session) -> TaskPlan | Mined:
+def _examine(
+    history: History, commit: str, into: Path, session: Session, choices: Choices
+) -> TaskPlan | Mined:
     """The commit's result if that is known without running anything, or else its plan."""
     try:
-        plan = _plan(history, commit)
+        plan = _plan(history, commit, choices)
     except UnusableCommitError as error:
         logger.info("dropped: %s", error)
         title = str(history.repo.commit(commit).summary)
@@ -124,9 +132,9 @@ def _examine(history: History, commit: str, into: Path, session: Session) -> Tas
     return plan
 
 
-def _plan(history: History, commit: str) -> TaskPlan:
+def _plan(history: History, commit: str, choices: Choices) -> TaskPlan:
     """The commit's plan. Unlike `add`, this refuses a solution without source or its data."""
-    plan = plan_task(history, history.commit(commit, may_fetch=False))
+    plan = plan_task(history, history.commit(commit, may_fetch=False), choices)
     has_source = any(_SOURCE_FILE.fullmatch(path) for path in plan.files.solution)
     if not (has_source or plan.files.source_data):
         raise UnusableCommitError("no-code", f"{commit[:12]} changes no code besides its tests.")
@@ -171,7 +179,12 @@ def _build(plan: TaskPlan, into: Path, session: Session) -> Mined:
     with draft_task(plan.id) as draft:
         result = build_task(draft, plan, session)
         if result.verdict != "valid":
-            return _result(plan, result.reasons or result.warnings)
+            # These warnings say why the verdict stops short, and what would settle it.
+            caveats = [note for note in result.warnings if note.code == result.verdict]
+            return _result(plan, [*result.reasons, *caveats])
+        barred = [note for note in result.warnings if note.code == WHEEL_HOLDS_FIX]
+        if barred:
+            session.progress("", f"Warning: {plan.id}: {barred[0].message}")
         publish(draft, into / plan.id)
     return _result(plan, [])
 
@@ -209,5 +222,11 @@ def _reason_from_error(error: Exception) -> Note:
 
 def _dropped_cache_path(plan: TaskPlan, session: Session) -> Path:
     """Where the cache notes that a commit was dropped."""
-    inputs = (cache.source_hash(), session.runner.name, plan.id, plan.change.head)
+    inputs = (
+        cache.source_hash(),
+        session.runner.name,
+        plan.id,
+        plan.change.head,
+        repr(plan.choices),
+    )
     return cache.path("results", content_hash(".json", "mined", inputs))

@@ -8,13 +8,26 @@ from swe_tasks.authoring.git.change import Change
 from swe_tasks.authoring.git.history import History
 from swe_tasks.authoring.git.repository import open_repo
 from swe_tasks.authoring.git.split import Split, split
-from swe_tasks.profiles import profile_for_tree
+from swe_tasks.errors import UsageError
+from swe_tasks.profiles import profile_for, profile_for_tree
 from swe_tasks.profiles.profile import Profile
+from swe_tasks.task.manifest import Runtime
 from swe_tasks.text import first_few
 
 logger = logging.getLogger(__name__)
 
 _PATHS_LOGGED = 10
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has chosen for every new task. Where they have not, we choose."""
+
+    wheel: Runtime | None = None  # with just the keys that name the wheel
+    timeout: float | None = None
+
+
+NO_CHOICES = Choices()
 
 
 @dataclass(frozen=True)
@@ -27,15 +40,21 @@ class TaskPlan:
     profile: Profile
     change: Change
     files: Split
+    choices: Choices
 
 
-def plan_task(history: History, change: Change) -> TaskPlan:
+def plan_task(history: History, change: Change, choices: Choices = NO_CHOICES) -> TaskPlan:
     """Name the task and split its files. Raises `UnusableCommitError` if it lacks code or tests."""
     logger.info("the change is %s..%s: %s", change.base[:12], change.head[:12], change.title)
     with open_repo(change.git_dir) as repo:
         # Known by its tree, so that a fork or a clone without a remote is known as well.
         profile = profile_for_tree(lambda path: bool(repo.git.ls_tree(change.base, "--", path)))
         files = split(repo, change, profile.is_built)
+    if choices.wheel and profile.releases and profile_for(choices.wheel.wheel) != profile:
+        raise UsageError(
+            f"--wheel {choices.wheel.wheel} is no wheel of {profile.repo}. "
+            f"Give one of {' or '.join(profile.distributions)}."
+        )
     repo_name = profile.repo or history.name
     task_id = _task_id(repo_name, change)
     logger.info("%s: the test patch gets %s", task_id, first_few(files.tests, _PATHS_LOGGED))
@@ -47,6 +66,7 @@ def plan_task(history: History, change: Change) -> TaskPlan:
         profile=profile,
         change=change,
         files=files,
+        choices=choices,
     )
 
 

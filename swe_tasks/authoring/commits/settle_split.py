@@ -69,10 +69,8 @@ def _attempt(bare: PreparedTask, plan: TaskPlan, files: Split) -> Attempt:
         write_patches(task, plan.change, files, bare.snapshot)
         write_manifest(task, bare.manifest)
     prepared = PreparedTask(task, bare.session)
-    candidates = runtimes(
-        plan.profile, plan.change.day, prepared.snapshot, task.test_patch, task.solution
-    )
-    best = best_attempt(prepared, candidates, plan.profile.releases)
+    candidates = runtimes(prepared, plan.profile, plan.change.day, plan.choices.wheel)
+    best = best_attempt(prepared, plan, candidates)
     write_setup(task, best.manifest, best.test_files)
     return best
 

@@ -37,7 +37,10 @@ def write_sources(task: Task, plan: TaskPlan) -> None:
         title=change.title,
         source=Source(pr=change.pr, base_commit=change.base),
         snapshot=origin,
-        tests=Tests(source_paths=plan.files.source_paths),
+        tests=Tests(
+            timeout=plan.choices.timeout or plan.profile.first_timeout,
+            source_paths=plan.files.source_paths,
+        ),
     )
     write_manifest(task, manifest)
 

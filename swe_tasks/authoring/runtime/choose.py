@@ -1,7 +1,6 @@
 """Choose what a commit's tests run on."""
 
 import contextlib
-import re
 from collections.abc import Iterable
 from datetime import date
 
@@ -10,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from swe_tasks.errors import PatchError
+from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.profiles.profile import Profile
 from swe_tasks.task.apply import apply_patch
 from swe_tasks.task.manifest import Runtime
@@ -18,27 +18,33 @@ from swe_tasks.task.snapshot import Snapshot
 
 from .import_paths import source_folders
 from .requirements import needed_requirements
-from .wheel_ranking import nearest_wheels
+from .wheel_ranking import rank_wheels
 
 
 def runtimes(
-    profile: Profile, day: date, snapshot: Snapshot, tests: Patch, solution: Patch
+    prepared: PreparedTask, profile: Profile, day: date, given: Runtime | None
 ) -> list[Runtime]:
-    """The runtimes to try for a commit of that `day`, likeliest first."""
+    """The runtimes to try for a commit of that `day`, likeliest first. `given` names a wheel."""
+    task = prepared.task
+    build = wheel_build(profile, task.solution.paths)
+    if profile.releases:
+        runtime = Runtime(requires=profile.test_requirements)
+    else:
+        runtime = project_runtime(prepared.snapshot, task.test_patch, task.solution)
+    if given:
+        return [runtime.model_copy(update={**given.model_dump(exclude_unset=True), "build": build})]
     if not profile.releases:
-        return [project_runtime(snapshot, tests, solution)]
-    build = wheel_build(profile, solution.paths)
-    return [Runtime(build=build, wheel=wheel) for wheel in nearest_wheels(profile, day)]
+        return [runtime]
+    runner = prepared.session.runner
+    ranked = rank_wheels(profile, day, prepared.snapshot, build, runner, prepared.progress)
+    return [runtime.model_copy(update={"build": build, "wheel": wheel}) for wheel, _ in ranked]
 
 
 def wheel_build(profile: Profile, changed: Iterable[str]) -> str:
     """The build for a change: `graft` if a graft would compile or include it, else `overlay`."""
     graft = profile.project.graft
-    if not graft:
-        return "overlay"
-    for path in changed:
-        if re.fullmatch(graft.units, path) or re.search(graft.headers, path):
-            return "graft"
+    if graft and any(map(graft.takes_in, changed)):
+        return "graft"
     return "overlay"
 
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import subprocess
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..contract.files import File, Files
 from ..contract.job import Phase
+from ..policy.merging import merge
 from ..workspace.folders import VIEW
 from ..workspace.sources import Sources
 from ..workspace.tree_sync import Link, TreeSpec, put_entry
@@ -50,7 +48,8 @@ class Overlay:
         # The wheel is only near the snapshot, so each change is carried over to its file.
         for path, after in sources.changes.items():
             change = _Change(sources.snapshot(path), after)
-            merged = _merged_onto_wheel(change, sources.installed(path))
+            installed = sources.job.rewound.get(path, sources.installed(path))
+            merged = _merged_onto_wheel(change, installed)
             if merged is None:
                 self.unmerged.append(path)
             self._changes[path] = merged or change
@@ -61,7 +60,13 @@ class Overlay:
         if job.snapshot_is_runtime_wheel:
             return {**job.base, **self._sources.patches(phase)}
         changed = {path: change.file_in(phase) for path, change in self._changes.items()}
-        return {**changed, **job.test_patch_files}
+        if phase == "base":
+            return {**changed, **self.without_patch()}
+        return {**job.rewound, **changed, **job.test_patch_files}
+
+    def without_patch(self) -> Files:
+        """The files that run with a patch that changes nothing."""
+        return {**self._sources.job.rewound, **self._sources.job.test_patch_files}
 
 
 @dataclass(frozen=True)
@@ -94,21 +99,5 @@ def _merged_onto_wheel(change: _Change, installed: File | None) -> _Change | Non
     before, after = change.before, change.after
     if not (before and after and installed) or installed.encoded == before.encoded:
         return change
-    fixed = _merge(installed, before, after)
-    if not fixed:
-        return None
-    if fixed != installed:
-        return _Change(installed, fixed)
-    # The wheel has the change already, so the base phase takes it out.
-    unfixed = _merge(installed, after, before)
-    return _Change(unfixed, installed) if unfixed else None
-
-
-def _merge(target: File, old: File, new: File) -> File | None:
-    """`target` with the change from `old` to `new`, or None on a conflict."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, file in {"target": target, "old": old, "new": new}.items():
-            Path(folder, name).write_bytes(file.data)
-        command = ["git", "merge-file", "--stdout", "target", "old", "new"]
-        merged = subprocess.run(command, cwd=folder, capture_output=True, check=False)
-    return None if merged.returncode else File.of(merged.stdout)
+    fixed = merge(installed, before, after)
+    return _Change(installed, fixed) if fixed else None

@@ -55,6 +55,22 @@ class Build(Protocol):
         """The name of the library, if any, that must be loaded ahead of the wheel's own."""
         return ""
 
+    def may_widen(self) -> bool:
+        """Whether it has left out code that it would have to build if the tests entered that."""
+        return False
+
+    def widen(self) -> bool:
+        """Tell whether the last run has entered such code. If so, the next `prepare` builds it."""
+        return False
+
+    def remember_width(self) -> None:
+        """Have later jobs of the same tests start as wide as this one has become."""
+        return
+
+    def pack_rewound(self) -> str:
+        """Store the library that a rewound runtime is installed with, and return its name."""
+        return ""
+
     def what_ran(self) -> dict[str, bool]:
         """For each changed file that the build can watch, whether the tests have run its code.
 

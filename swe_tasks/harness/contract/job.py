@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -28,6 +29,14 @@ class GraftConfig:
     precompile: list[str]  # the headers that nearly every source includes
     exports: list[str]  # patterns of symbols that take the place of the wheel's, even weak ones
     must_keep: str  # matches the symbols whose loss would break a full build
+    # These three tell which sources the tests enter. Each pattern captures a function's name.
+    entry_libraries: list[str] = field(default_factory=list)  # globs
+    entry_symbol: str = "(?!)"  # matches the demangled symbols through which a source is entered
+    entry_source: str = "(?!)"  # matches where a source defines or registers such a function
+
+    def takes_in(self, path: str) -> bool:
+        """Whether `path` is a source that can be grafted, or may be a header of one."""
+        return bool(re.fullmatch(self.units, path) or re.search(self.headers, path))
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,9 @@ class Job:
     calls: int = 0  # how often the script hands over tests with the solution, where that is known
     network: Network = "private"
     compile_jobs: int = 1
+    # The solution's files as they were before it. They count as the installed wheel's own.
+    rewound: Files = field(default_factory=dict)
+    packs_rewound: bool = False  # also store the library that a rewound runtime is installed with
     unpatched_wheel: bool = False  # run on the wheel as it was released
     copy_site_packages: bool = False  # run on a copy of site-packages, as the tests write into it
 
@@ -84,7 +96,7 @@ class Job:
     def from_json(cls, raw: dict[str, Any]) -> Job:
         """The job that `dataclasses.asdict` and JSON have turned into `raw`."""
         fields = {**raw, "project": ProjectConfig.from_json(raw["project"])}
-        for name in ("base", "test_patch_files", "changes"):
+        for name in ("base", "test_patch_files", "changes", "rewound"):
             fields[name] = _files_from_json(raw[name])
         return cls(**fields)
 

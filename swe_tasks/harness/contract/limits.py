@@ -11,4 +11,5 @@ BUILD_SECONDS = 4 * 3600  # for a task's own build command
 COMPILE_CPU_SECONDS = 300  # past this, the source is at fault
 COMPILE_SECONDS = 600  # past this alone, the machine is
 IDLE_SECONDS = 900  # a sandbox that gets no job for this long ends
+FEW_GRAFT_UNITS = 3  # a header with no more users has them all compiled, entered or not
 MAX_GRAFT_UNITS = 24  # no more sources are taken in for the sake of a changed header

@@ -52,6 +52,7 @@ class RepeatResult:
     clean_sessions: list[str] = field(default_factory=list)  # those that fail are under `tests`
     order_dependent: list[str] = field(default_factory=list)  # they fail only after other tests
     timeouts: list[str] = field(default_factory=list)  # the tests and paths that were stopped
+    longest_test: float = 0.0  # in seconds, of the tests that have come to an end
     used_shared_network: bool = False
     passed_canaries: list[str] = field(default_factory=list)  # checks that have been disarmed
     calls: int = 0  # how often the script has handed over tests
@@ -115,6 +116,8 @@ class JobReport:
     not_built: list[str] = field(default_factory=list)  # changes that this build can't run
     unmerged: list[str] = field(default_factory=list)  # the snapshot's file ran on a nearby wheel
     grafted: dict[str, bool] = field(default_factory=dict)  # changed C++, and whether it ran
+    may_widen: bool = False  # the build grows if the tests enter code that it has left out
+    rewound_library: str = ""  # its name in the store, if the job was to pack one
     build_log: str = ""
     build_seconds: float = 0.0
     test_seconds: float = 0.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from typing import Protocol
 
 from ..contract.events import (
@@ -92,6 +93,10 @@ class Call:
             self._start_tests(process, event)
         elif isinstance(event, Finished):
             if process.last_started is not None and process.last_started in process.unfinished:
+                result = self._record.result
+                result.longest_test = max(
+                    result.longest_test, time.monotonic() - process.started_at
+                )
                 self._record_test(process, process.last_started, event)
             process.resume()
         elif isinstance(event, Done):

@@ -46,6 +46,7 @@ class CallProcess:
         self.awaits_tests = True  # its program or its latest pytest has yet to collect
         self.unfinished: dict[int, str] = {}  # the ids of the tests that it owes, by position
         self.last_started: int | None = None
+        self.started_at = time.monotonic()  # when that test started
         self.has_failures = False  # the supervisor sets this
         self.has_flooded = False  # the running test has printed more than is kept
         self.is_ending = False
@@ -83,6 +84,7 @@ class CallProcess:
             self.last_started = None
         elif isinstance(event, Started):
             self.last_started = event.position
+            self.started_at = time.monotonic()
             self.has_flooded = False
         elif isinstance(event, Ending):
             self.is_ending = True

@@ -7,13 +7,14 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from swe_tasks.errors import TaskError
+from swe_tasks.errors import MachineError, TaskError
 from swe_tasks.profiles import profile_for
 from swe_tasks.runners.environment import Environment
+from swe_tasks.runners.own_wheels import fetch_wheel, pins_with, wheel_at
 from swe_tasks.runners.pins import lock_key, resolve
 from swe_tasks.runners.runner import Runner
 from swe_tasks.runners.wheels import ProgressFn, Wheel, download
-from swe_tasks.task.folder import LOCK, Task
+from swe_tasks.task.folder import LOCK, MANIFEST, Task
 from swe_tasks.task.lock import Resolution
 from swe_tasks.task.notes import Note
 
@@ -98,13 +99,36 @@ class TaskEnvironments:
 
     def _resolve(self, requirements: list[str], implied: list[str] | None) -> Resolution:
         """The lock's pins for the requirements, or else the index's."""
+        key = lock_key(requirements, implied)
+        own_wheel = self._own_wheel if self._manifest.wheel in requirements else None
+        if own_wheel:
+            key.append(f"--hash=sha256:{own_wheel.sha256}")
         if self._lock:
-            key = lock_key(requirements, implied)
             for resolution in self._lock.resolutions:
                 if resolution.requirements == key:
                     return resolution
             self._is_lock_stale = True
+        if own_wheel:
+            others = [text for text in requirements if text != self._manifest.wheel]
+            return Resolution(requirements=key, pins=pins_with(own_wheel, others, implied))
         return resolve(requirements, implied)
+
+    @cached_property
+    def _own_wheel(self) -> Wheel | None:
+        """The wheel of `wheel_source`, if the task names one. It is fetched unless it is cached."""
+        runtime = self._manifest.runtime
+        if not (runtime.wheel_source and runtime.wheel_sha256):
+            return None
+        source = runtime.wheel_source
+        if "://" not in source:
+            source = str(self._task.folder / source)
+        wheel = wheel_at(source, runtime.wheel_sha256)
+        if not wheel.is_cached() and fetch_wheel(source) != wheel:
+            raise MachineError(
+                f"{wheel.filename} is not the file that `wheel_sha256` in {MANIFEST} names",
+                "Point `wheel_source` to that build, or give the new hash and record the task.",
+            )
+        return wheel
 
     def _is_own_project(self, distribution: str) -> bool:
         """Whether the solution edits a module or a package of that name."""

@@ -92,6 +92,12 @@ class PatchRun:
             timings[phase] = sum(report.test_seconds for report in reports)
         return {step: round(seconds, 2) for step, seconds in timings.items()}
 
+    @property
+    def longest_test(self) -> float:
+        """The seconds that the slowest test has taken, without those that crashed or hung."""
+        runs = [*self.runs("base"), *self.runs("fixed")]
+        return round(max((run.longest_test for run in runs), default=0), 2)
+
     def log(self, phase: Phase) -> str:
         """The output of a phase's builds, and then that of each repeat."""
         builds = [report.build_log for report in self.reports.get(phase, [])]
@@ -166,6 +172,7 @@ def _run_phases(
     """Submit the jobs of all repeats of the phases, and wait for them."""
     traits = prepared.manifest.traits
     reports: dict[Phase, list[JobReport]] = {phase: [] for phase in phases}
+    may_widen = False
     if traits.prebuilds and len(phases) * repeat > 1:
         # One job compiles both phases, and the others find its libraries in the cache.
         prepared.progress("building")
@@ -174,15 +181,19 @@ def _run_phases(
         reports["fixed"].append(built)
         if built.failure:
             return PatchRun(fix, reports)
+        may_widen = built.may_widen
 
     # Each repeat is a job that can have a core of its own, unless that would repeat the build.
     numbers = list(range(1, repeat + 1))
     batches = [numbers] if traits.once_per_phase else [[number] for number in numbers]
-    started = []
+    started: list[tuple[Phase, StartedJob]] = []
     for phase in phases:
         for batch in batches:
             job = prepared.job(phase, fix, batch, calls=calls)
-            started.append((phase, StartedJob(prepared, job, fresh=fresh)))
+            started_job = StartedJob(prepared, job, fresh=fresh)
+            if may_widen and not started:
+                started_job.wait()  # it finds what else must be compiled, which the others share
+            started.append((phase, started_job))
     prepared.progress("testing")
     for phase, started_job in started:
         reports[phase].append(started_job.report(earlier=reports[phase]))

@@ -21,6 +21,7 @@ from swe_tasks.task.patch import Patch
 from swe_tasks.task.snapshot import Snapshot
 
 from .environments import TaskEnvironments
+from .rewind import rewound_files
 from .selection import default_test_files
 from .snapshots import fetch_snapshot, wheel_layout
 
@@ -98,6 +99,25 @@ class PreparedTask:
         return "exact"
 
     @cached_property
+    def rewound(self) -> Files:
+        """The files that take the place of the wheel's, with any patch, if that is approximate."""
+        if self.fidelity != "approximate":
+            return {}
+        wheel = self.environments.download_wheel(str(self.manifest.wheel), self.progress)
+        solved = self.apply(self.task.solution).changes
+        grafts = self.manifest.traits.compiles
+        rewound = rewound_files(solved, self.snapshot, wheel.path, self.project, grafts=grafts)
+        for path in self.manifest.runtime.from_snapshot:
+            rewound[path] = self.snapshot.get(path)
+            if not rewound[path]:
+                raise TaskError(
+                    f"`from_snapshot` names {path}, which is no file of the snapshot",
+                    "Correct it.",
+                    file=MANIFEST,
+                )
+        return rewound
+
+    @cached_property
     def tests(self) -> Files:
         """The files that the test patch adds, changes or deletes, with it applied."""
         return apply_patch(self.task.test_patch, self.snapshot)
@@ -160,6 +180,7 @@ class PreparedTask:
             isolation="class" if self.as_recorded else self.manifest.tests.isolation,
             calls=calls,
             compile_jobs=self.session.jobs,
+            rewound=self.rewound,
         )
 
     def submit(

@@ -34,7 +34,7 @@ def require_eligible(task: Task, session: Session) -> VerdictSummary:
 
 
 def _recorded_verdict(task: Task) -> VerdictSummary | None:
-    """`verified.json`, unless it is absent, stale, unreadable or contradicts itself."""
+    """`verified.json`, unless it is absent, stale, unreadable, outdated or contradicts itself."""
     try:
         evidence = task.current_evidence
     except TaskError:
@@ -42,5 +42,7 @@ def _recorded_verdict(task: Task) -> VerdictSummary | None:
     if evidence is None:
         return None
     if evidence.verdict == "valid" and not (evidence.fail_to_pass and evidence.pass_to_pass):
+        return None
+    if evidence.may_be_rewound:
         return None
     return evidence

@@ -20,21 +20,29 @@ from swe_tasks.verdict.models import TaskResult
 
 def start_unpatched_wheel_run(prepared: PreparedTask, environment: Environment) -> StartedJob:
     """Start one repeat of the task's tests on the environment's wheel, as it was released."""
-    job = replace(prepared.job("base", NO_PATCH, [1]), unpatched_wheel=True)
+    job = replace(prepared.job("base", NO_PATCH, [1]), unpatched_wheel=True, rewound={})
     return StartedJob(prepared, job, environment)
 
 
 def check_wheel_lacks_fix(
-    prepared: PreparedTask, solved: PatchRun, result: TaskResult, unpatched: StartedJob
+    prepared: PreparedTask, solved: PatchRun, result: TaskResult, unpatched: StartedJob | None
 ) -> TaskResult:
-    """The result, amended if the task's wheel passes an F2P test without the solution."""
-    run = _wait_for_run(unpatched)
+    """The valid result, amended if the wheel holds the fix and can't be rewound.
+
+    `unpatched` is the run on the released wheel, if one has been started.
+    """
+    unbuilt = [path for path in solved.not_built if _may_run_from_wheel(prepared, path)]
+    # What the wheel has compiled from a source that only the solution adds can't be taken out.
+    new_units = [path for path in prepared.rewound if _is_new_unit(prepared, path)]
+    if prepared.fidelity == "approximate" and not (unbuilt or new_units):
+        return result
+    run = _wait_for_run(unpatched or start_unpatched_wheel_run(prepared, prepared.environment))
     if not any(run.outcome(test) == "passed" for test in result.fail_to_pass):
         return result
     return with_fix_in_wheel(
         result,
         wheel=str(prepared.manifest.wheel),
-        unbuilt=[path for path in solved.not_built if _may_run_from_wheel(prepared, path)],
+        unbuilt=unbuilt + new_units,
         is_existing_test=lambda test: prepared.id_before_test_patch(test) is not None,
     )
 
@@ -53,11 +61,16 @@ def check_controls(prepared: PreparedTask, result: TaskResult, unpatched: Starte
 
 def _may_run_from_wheel(prepared: PreparedTask, path: str) -> bool:
     """Whether the task's tests may run the code that the wheel has compiled from this file."""
-    if re.search(prepared.profile.native_tests, path):
+    if re.search(prepared.profile.idle_sources, path):
         return False
-    if re.search(prepared.profile.accelerator_sources, path):
+    if prepared.profile.device_of(path) != "cpu":
         return prepared.manifest.device != "cpu"
     return True
+
+
+def _is_new_unit(prepared: PreparedTask, path: str) -> bool:
+    graft = prepared.project.graft
+    return bool(graft and re.fullmatch(graft.units, path) and not prepared.snapshot.get(path))
 
 
 def _wait_for_run(started: StartedJob) -> RepeatResult:

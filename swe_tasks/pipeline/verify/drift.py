@@ -33,7 +33,10 @@ def drift(task: Task, fresh: VerdictSummary) -> list[str]:
         if fresh_values[name] != old:
             differences.append(f"The {name} is {fresh_values[name]}, and {EVIDENCE} says {old}.")
     fresh_sets = _sets(fresh)
-    for name, old_items in _sets(recorded).items():
+    recorded_sets = _sets(recorded)
+    if recorded.may_be_rewound:
+        recorded_sets["Warnings"] = fresh_sets["Warnings"]
+    for name, old_items in recorded_sets.items():
         lost = sorted(old_items - fresh_sets[name])
         gained = sorted(fresh_sets[name] - old_items)
         if lost:

@@ -99,10 +99,9 @@ def _check_files(task: Task) -> None:
 def _verify(prepared: PreparedTask, options: VerifyOptions, logs: Path) -> TaskResult:
     """Run and judge both phases, and then make the further checks that the verdict allows."""
     check_lock(prepared)
-    wheel_may_hold_fix = prepared.fidelity != "exact"
     runs_controls = options.controls and prepared.manifest.overlays_wheel
     unpatched = None
-    if wheel_may_hold_fix or runs_controls:
+    if prepared.fidelity == "reconstructed" or runs_controls:
         # Started first, as it needs no build: it takes a core that a graft would leave idle.
         unpatched = start_unpatched_wheel_run(prepared, prepared.environment)
     solved = run_patch(prepared, prepared.task.solution, ("base", "fixed"), options.repeat)
@@ -113,7 +112,7 @@ def _verify(prepared: PreparedTask, options: VerifyOptions, logs: Path) -> TaskR
 
     solved.check_machine()
     result = _judge(prepared, solved, logs)
-    if unpatched and wheel_may_hold_fix and result.verdict == "valid":
+    if prepared.fidelity != "exact" and result.verdict == "valid":
         result = check_wheel_lacks_fix(prepared, solved, result, unpatched)
     if unpatched and runs_controls and result.verdict in ("valid", "needs-hardware"):
         result = check_controls(prepared, result, unpatched)
@@ -149,6 +148,7 @@ def _judge(prepared: PreparedTask, solved: PatchRun, logs: Path) -> TaskResult:
         not_exercised=solved.not_exercised,
         calls=solved.calls if prepared.task.script is not None else 0,
         timings=solved.timings,
+        longest_test=solved.longest_test,
         logs=str(logs),
     )
 
@@ -156,11 +156,16 @@ def _judge(prepared: PreparedTask, solved: PatchRun, logs: Path) -> TaskResult:
 def _limitations(prepared: PreparedTask, solved: PatchRun) -> RunLimitations:
     # A solution that changes nothing would fare no better on the real code.
     has_changes = bool(solved.fix.changes)
-    generator_inputs = re.compile(prepared.profile.generator_inputs)
+    profile = prepared.profile
+    generator_inputs = re.compile(profile.generator_inputs)
     return RunLimitations(
         approximate=has_changes and prepared.fidelity == "approximate",
         stand_in=has_changes and prepared.manifest.snapshot.stand_in,
         not_exercised=tuple(solved.not_exercised),
+        out_of_reach=tuple(filter(profile.is_out_of_reach, solved.not_built)),
+        for_accelerators=tuple(
+            path for path in solved.not_built if profile.device_of(path) != "cpu"
+        ),
         lacks_generated_code=any(generator_inputs.search(path) for path in solved.not_exercised),
         absent_device=prepared.environments.absent_device,
     )

@@ -46,10 +46,13 @@ PADDLE = Profile(
         **{name: name for name in ("numpy", "setuptools", "scipy", "parameterized", "hypothesis")},
         "yaml": "pyyaml",
     },
-    accelerator_sources=r"\.(cu|cuh|kps|xpu)$|/(gpu|gpudnn|xpu)/",
+    device_sources={"cuda": r"\.(cu|cuh|cu\.h|kps)$|/(gpu|gpudnn)/", "xpu": r"\.xpu$|/xpu/"},
     generator_inputs=r"\.yaml$",
-    native_tests=r"_test\.cc$",
-    isolation="file",  # ctest starts each file by itself
+    # Compiled tests, and what only Paddle's compiler runs, which the CPU wheels leave out.
+    idle_sources=r"_test\.cc$|^paddle/cinn/|/infer_symbolic_shape/",
+    place_of_error=r"\(at \S*?(paddle/phi/[\w/]+\.\w+):\d+\)",
+    runs_files_as_scripts=True,
+    first_timeout=600,  # a gradient check runs a kernel twice for each element of its input
     project=ProjectConfig(
         layout={"python/paddle": "paddle", "paddle": "paddle/include/paddle"},
         compiled=(
@@ -83,6 +86,13 @@ PADDLE = Profile(
             ],
             exports=["_ZN3phi*InferMeta*", "_ZN3phi*KernelI*"],
             must_keep=r"TouchKernelSymbolFor_|^_ZN3phi.*InferMeta",
+            entry_libraries=["paddle/base/libpaddle.so*", "paddle/libs/libphi*.so"],
+            # A kernel goes by its name without `Kernel`, which some macros add.
+            entry_symbol=(
+                r"(?:phi::KernelImpl<.*&\(?)?(?:void )?phi::(?:\w+::)?"
+                r"([A-Z]\w*?)(?:Kernel|(?<=InferMeta))[<(]"
+            ),
+            entry_source=r"\bvoid\s+([A-Z]\w*?)(?:Kernel)?\(|\b([A-Z]\w*?)(?:Kernel)?\s*[,)]",
         ),
     ),
 )

@@ -5,20 +5,23 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 
 from ...contract.files import Files
 from ...contract.hashing import content_hash
 from ...contract.job import GraftConfig, Phase
-from ...contract.report import JobFailedError
 from ...system.store import Store
 from ...workspace.sources import Sources
 from ..overlay import Overlay
-from .plan import PHASES, GraftPlan, Inputs
-from .toolchain import Symbol, Toolchain, demangle, symbols
+from .entry_points import EntryPoints
+from .includes import Includes
+from .objects import CompiledUnit, Unit, check_nothing_borrowed, check_nothing_lost, compile_units
+from .plan import GraftPlan
+from .toolchain import Symbol, Toolchain, symbols
 
 # These run as the library is loaded, so they don't show that a test has used a unit.
 _STARTUP = re.compile(r"_GLOBAL__|_Z\d+__static_initialization")
@@ -26,37 +29,22 @@ _INCLUDES_PYTHON = re.compile(rb'#[ \t]*include[^\n]*\.py[">]')
 _HARNESS = Path(__file__).parents[2]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Libraries:
-    """Both phases of one patch. The store keeps this as JSON."""
+    """Both phases of one patch. The store keeps this as JSON, and each library by its name."""
 
     users: dict[str, list[str]]  # changed file -> the units that hold it
-    libraries: dict[str, str]  # phase -> name in the store; none for a phase without units
-    addresses: dict[str, dict[str, list[int]]]  # phase -> unit -> where its functions are
+    libraries: dict[str, str] = field(default_factory=dict)  # by phase; none for one without units
+    # phase -> unit -> where its functions are
+    addresses: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    rewound: str = ""  # that of the rewound units, which lies between a phase's and the wheel
+    watched: list[str] = field(default_factory=list)  # the entry points that have a tripwire
+    tripwires: str = ""
 
-
-@dataclass(frozen=True)
-class _Unit:
-    """A source file to compile, as one phase has it."""
-
-    phase: Phase
-    path: str
-    inputs: Inputs
-    with_precompiled: bool
-    object_name: str  # the same in both phases if the inputs are
-
-
-@dataclass(frozen=True)
-class _Object:
-    """A compiled unit."""
-
-    unit: str
-    file: Path
-    functions: dict[str, Symbol]
-
-    @property
-    def strong_functions(self) -> list[str]:
-        return [name for name, symbol in self.functions.items() if symbol.is_strong]
+    def needed_in(self, phase: Phase) -> list[str]:
+        """The names of the libraries that a phase loads."""
+        names = [self.libraries.get(phase, ""), self.rewound, self.tripwires]
+        return [name for name in names if name]
 
 
 class LibraryMaker:
@@ -70,17 +58,34 @@ class LibraryMaker:
         self._config = config
         self._store = store
         self._toolchain = Toolchain(config, sources.site, store)
+        self._entry_points = EntryPoints(config, sources.site, store)
 
-    def get(self, scratch: Path) -> Libraries:
-        """The libraries, which are made only if the store lacks their record or this phase's."""
-        name = self._record_name()
+    def get(self, scratch: Path, entered: Collection[str] = ()) -> Libraries:
+        """The libraries for tests that call the entry points `entered`.
+
+        They are made only if the store lacks their record or one of this phase's.
+        """
+        name = self._record_name(entered)
         stored = self._stored(name)
         if stored:
             return stored
-        libraries = self._make()
+        libraries = self._make(entered)
         (scratch / name).write_text(json.dumps(asdict(libraries)))
         self._store.put(name, scratch / name)
         return libraries
+
+    def pack_rewound(self, entered: Collection[str]) -> str:
+        """Link the rewound units to stand in the wheel's library's place, and return the name."""
+        includes = Includes(self._sources, self._overlay.without_patch())
+        plan = self._plan(includes, self._sources.job.rewound, entered)
+        units = self._units(plan.units, includes)
+        if not units:
+            return ""
+        with ThreadPoolExecutor(self._sources.job.compile_jobs) as pool:
+            objects = list(compile_units(units, self._toolchain, self._store, pool).values())
+        paths = {path for unit in units for path in unit.inputs}
+        exports = _exports(objects, plan.inline_functions)
+        return self._toolchain.link_in_place([item.file for item in objects], exports, paths).name
 
     def _stored(self, record_name: str) -> Libraries | None:
         record = self._store.get(record_name)
@@ -90,112 +95,128 @@ class LibraryMaker:
             libraries = Libraries(**json.loads(record.read_text()))
         except ValueError:  # it is damaged
             return None
-        library = libraries.libraries.get(self._sources.job.phase)
-        if library and not self._store.get(library):
+        if not all(map(self._store.get, libraries.needed_in(self._sources.job.phase))):
             return None
         return libraries
 
-    def _record_name(self) -> str:
+    def _record_name(self, entered: Collection[str] = ()) -> str:
         """A hash of all that the libraries depend on."""
         job = self._sources.job
-        layers = [job.base, job.test_patch_files, self._sources.changes]
+        layers = [job.base, job.test_patch_files, self._sources.changes, job.rewound]
         native = [_without_python(layer) for layer in layers]
         if any(_includes_python(layer) for layer in native):
             native = layers
-        planner = [_harness_hash(), job.project.layout, job.project.compiled]
+        planner = [_harness_hash(), job.project.layout, job.project.compiled, sorted(entered)]
         snapshot = [job.origin, job.snapshot_is_runtime_wheel]
         return content_hash(".json", self._toolchain.identity, planner, snapshot, native)
 
-    def _make(self) -> Libraries:
-        plan = GraftPlan(self._sources, self._overlay, self._config)
-        units = self._units(plan)
-        libraries = Libraries(users=plan.users(), libraries={}, addresses={})
-        with ThreadPoolExecutor(self._sources.job.compile_jobs) as pool:
-            files = self._compile(pool, units)
-            tables = dict(zip(files, pool.map(symbols, files.values())))
-            objects: dict[Phase, list[_Object]] = {phase: [] for phase in PHASES}
-            for unit in units:
-                name = unit.object_name
-                objects[unit.phase].append(_Object(unit.path, files[name], tables[name]))
-            self._check_nothing_lost(objects["base"], objects["fixed"])
+    def _make(self, entered: Collection[str]) -> Libraries:
+        sources = self._sources
+        base = Includes(sources, self._overlay.files("base"))
+        fixed = Includes(sources, self._overlay.files("fixed"))
+        unpatched = Includes(sources, self._overlay.without_patch())
+        plan = self._plan(fixed, sources.changes_to_build(), entered)
+        rewound_plan = self._plan(unpatched, sources.job.rewound, entered)
+        unit_lists = [
+            self._units(rewound_plan.units, unpatched),
+            self._units(plan.units, base),
+            self._units(plan.units, fixed),
+        ]
+        with ThreadPoolExecutor(sources.job.compile_jobs) as pool:
+            all_units = [unit for units in unit_lists for unit in units]
+            compiled = compile_units(all_units, self._toolchain, self._store, pool)
+            rewound, before, after = (
+                [compiled[unit.object_name] for unit in units] for units in unit_lists
+            )
+            check_nothing_lost(before, after, self._config.must_keep)
 
-            phases = [phase for phase in PHASES if objects[phase]]
-            linked = pool.map(self._link, [objects[phase] for phase in phases])
-            for phase, (name, table) in zip(phases, linked):
-                libraries.libraries[phase] = name
-                libraries.addresses[phase] = {
-                    compiled.unit: _addresses(compiled, table) for compiled in objects[phase]
-                }
+            libraries = Libraries(users=self._users(plan.units, [base, fixed]))
+            # Over a rewound wheel, the base phase is what a patch that changes nothing gets.
+            lower = rewound if sources.job.rewound else before
+            lower_inline = rewound_plan.inline_functions
+            linking = [
+                pool.submit(self._link, lower, lower_inline, over_rewound=False),
+                pool.submit(self._link, after, plan.inline_functions, over_rewound=bool(rewound)),
+            ]
+            lower_name, upper_name = (future.result() for future in linking)
+        if rewound:
+            libraries.rewound = lower_name
+            offered = symbols(self._path(lower_name), exported=True)
+            check_nothing_borrowed(before, after, set(offered))
+        self._add_phase(libraries, "base", lower_name, lower)
+        self._add_phase(libraries, "fixed", upper_name or libraries.rewound, after)
+        libraries.watched = sorted(plan.watched | rewound_plan.watched)
+        if libraries.watched:
+            source = self._entry_points.tripwire_source(libraries.watched)
+            libraries.tripwires = self._toolchain.standalone_library(source).name
         return libraries
 
-    def _units(self, plan: GraftPlan) -> list[_Unit]:
+    def _plan(
+        self, includes: Includes, changed: Collection[str], entered: Collection[str]
+    ) -> GraftPlan:
+        return GraftPlan(
+            self._sources,
+            self._config,
+            includes,
+            changed,
+            entry_points=self._entry_points,
+            entered=entered,
+        )
+
+    def _units(self, paths: Collection[str], includes: Includes) -> list[Unit]:
+        """Those of the units at `paths` that exist among the files of `includes`."""
         units = []
-        for phase in PHASES:
-            includes = plan.includes[phase]
-            for path in plan.units(phase):
-                inputs = includes.inputs(path)
-                # The precompiled headers are the wheel's, so they serve no phase that changes one.
-                with_precompiled = not includes.changes_any(self._config.precompile)
-                name = self._toolchain.object_name(path, inputs, with_precompiled=with_precompiled)
-                units.append(_Unit(phase, path, inputs, with_precompiled, name))
+        for path in sorted(filter(includes.exists, paths)):
+            inputs = includes.inputs(path)
+            # The precompiled headers are the wheel's, so they serve no phase that changes one.
+            with_precompiled = not includes.changes_any(self._config.precompile)
+            name = self._toolchain.object_name(path, inputs, with_precompiled=with_precompiled)
+            units.append(Unit(path, inputs, with_precompiled, name))
         return units
 
-    def _compile(self, pool: ThreadPoolExecutor, units: list[_Unit]) -> dict[str, Path]:
-        """The units' object files by name. Only those that the store lacks are compiled."""
-        distinct = {unit.object_name: unit for unit in units}
-        files: dict[str, Path] = {}
-        missing: list[_Unit] = []
-        for name, unit in distinct.items():
-            stored = self._store.get(name)
-            if stored:
-                files[name] = stored
-            else:
-                missing.append(unit)
+    def _users(self, units: Collection[str], phases: list[Includes]) -> dict[str, list[str]]:
+        """For each changed file that the graft takes in, the units that hold it."""
+        changed = set(self._sources.changes_to_build())
+        users: dict[str, set[str]] = {}
+        for includes in phases:
+            for unit in filter(includes.exists, units):
+                for path in changed & includes.closure(unit):
+                    users.setdefault(path, set()).add(unit)
+        return {path: sorted(holders) for path, holders in users.items()}
 
-        headers: dict[Phase, Path] = {}
-        for phase in {unit.phase for unit in missing if unit.with_precompiled}:
-            headers[phase] = self._toolchain.precompile()
-
-        compiling = {
-            unit.object_name: pool.submit(
-                self._toolchain.compile, unit.path, unit.inputs, headers.get(unit.phase)
-            )
-            for unit in missing
-        }
-        try:
-            for name, future in compiling.items():
-                files[name] = future.result()
-        finally:
-            for future in compiling.values():
-                future.cancel()  # one error settles the build, so the rest need not be waited for
-        return files
-
-    def _check_nothing_lost(self, base: list[_Object], fixed: list[_Object]) -> None:
-        """Fail the build if the patch removes a function that the project must keep.
-
-        The wheel's copy would silently take its place, where a full build fails.
-        """
-        kept: set[str] = set()
-        for compiled in fixed:
-            kept.update(compiled.functions)
-        for compiled in base:
-            for name in compiled.strong_functions:
-                if name not in kept and re.search(self._config.must_keep, name):
-                    message = (
-                        f"{compiled.unit}: the patch removes {demangle(name)}. Keep it, as only a "
-                        "full build can show that nothing needs it."
-                    )
-                    raise JobFailedError("build-failed", message)
-
-    def _link(self, objects: list[_Object]) -> tuple[str, dict[str, Symbol]]:
-        """Link `objects` unless the store has their library. Return its name and its functions."""
+    def _link(self, objects: list[CompiledUnit], inline: set[str], *, over_rewound: bool) -> str:
+        """Link `objects` unless the store has their library, and return its name, if any."""
+        if not objects:
+            return ""
         files = [compiled.file for compiled in objects]
-        exports: list[str] = []
-        for compiled in objects:
-            exports += compiled.strong_functions
-        name = self._toolchain.library_name(files, exports)
-        library = self._store.get(name) or self._toolchain.link(files, exports)
-        return name, symbols(library)
+        exports = _exports(objects, inline)
+        name = self._toolchain.library_name(files, exports, over_rewound=over_rewound)
+        if not self._store.get(name):
+            self._toolchain.link(files, exports, over_rewound=over_rewound)
+        return name
+
+    def _add_phase(
+        self, libraries: Libraries, phase: Phase, library: str, objects: list[CompiledUnit]
+    ) -> None:
+        if library:
+            table = symbols(self._path(library))
+            libraries.libraries[phase] = library
+            libraries.addresses[phase] = {item.path: _addresses(item, table) for item in objects}
+
+    def _path(self, name: str) -> Path:
+        """Where the store has a file that has just been put there or taken from there."""
+        return self._store.folder / name
+
+
+def _exports(objects: list[CompiledUnit], inline_functions: set[str]) -> list[str]:
+    """The symbols that take the place of the wheel's, besides those that the profile names."""
+    names = "|".join(f"{len(name)}{name}" for name in inline_functions) or "(?!)"
+    in_a_namespace = re.compile(rf"_ZN(\d+[a-z_]+)+({names})[EI]")
+    exports: list[str] = []
+    for compiled in objects:
+        exports += compiled.strong_functions
+        exports += filter(in_a_namespace.match, compiled.functions)
+    return exports
 
 
 @cache
@@ -216,7 +237,7 @@ def _without_python(files: Files) -> Files:
     return {path: file for path, file in files.items() if not path.endswith(".py")}
 
 
-def _addresses(compiled: _Object, library: dict[str, Symbol]) -> list[int]:
+def _addresses(compiled: CompiledUnit, library: dict[str, Symbol]) -> list[int]:
     """Where the functions of `compiled` are in its library."""
     return [
         library[name].address

@@ -1,126 +1,100 @@
-"""Work out which sources a patch affects, and all that each of them includes.
+"""Work out which sources are to be compiled for some changed files.
 
-A unit is a source file that is compiled on its own.
+A unit is a source file that is compiled on its own. A header's users are the units that include it.
 """
 
 from __future__ import annotations
 
-import posixpath
+import os
 import re
+from collections.abc import Collection
+from difflib import SequenceMatcher
 from functools import cached_property
 
-from ...contract.files import File, Files
-from ...contract.job import GraftConfig, Phase
-from ...contract.limits import MAX_GRAFT_UNITS
+from ...contract.files import File
+from ...contract.job import GraftConfig
+from ...contract.limits import FEW_GRAFT_UNITS, MAX_GRAFT_UNITS
 from ...workspace.sources import Sources
-from ..overlay import Overlay
+from .entry_points import EntryPoints
+from .includes import Includes
 
-PHASES: tuple[Phase, ...] = ("base", "fixed")
-_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
-
-# A unit's inputs: the files that the compiler can't take from the wheel, by repository path.
-Inputs = dict[str, File]
-
-
-class Includes:
-    """The include graph of one phase. It ignores `#if`, so it errs towards seeing too much."""
-
-    def __init__(self, sources: Sources, overlaid: Files) -> None:
-        self._sources = sources
-        self._overlaid = overlaid  # what takes the place of the wheel's files in this phase
-        self._paths = sources.paths
-        self._direct: dict[str, list[str]] = {}
-
-    def exists(self, path: str) -> bool:
-        if path in self._overlaid:
-            return self._overlaid[path] is not None
-        return path in self._paths or self._sources.is_installed(path)
-
-    def direct(self, path: str) -> list[str]:
-        """The files that the `#include` lines of `path` may name."""
-        if path not in self._direct:
-            self._direct[path] = self._read_includes(path)
-        return self._direct[path]
-
-    def closure(self, *roots: str) -> set[str]:
-        """`roots`, and all that they include, directly or not."""
-        reached = set(roots)
-        pending = list(roots)
-        while pending:
-            new = set(self.direct(pending.pop())) - reached
-            reached |= new
-            pending += new
-        return reached
-
-    def inputs(self, unit: str) -> Inputs:
-        files = {path: self._own(path) for path in sorted(self.closure(unit))}
-        return {path: file for path, file in files.items() if file}
-
-    def changes_any(self, headers: list[str]) -> bool:
-        """Whether `headers`, or what they include, differ from the wheel's."""
-        return not self.closure(*headers).isdisjoint(self._overlaid)
-
-    def _own(self, path: str) -> File | None:
-        """The file at `path`, or None if the wheel's copy serves."""
-        if path in self._overlaid:
-            # The wheel's copy of a deleted header must not be found in its place.
-            return self._overlaid[path] or File.of(f'#error "{path} has been deleted"\n')
-        if self._sources.is_installed(path):
-            return None
-        return self._sources.snapshot(path)
-
-    def _read_includes(self, path: str) -> list[str]:
-        file = self._own(path) or self._sources.installed(path)
-        if not file:
-            return []
-        folder = posixpath.dirname(path)
-        places = []
-        for raw_name in _INCLUDE.findall(file.data):
-            name = raw_name.decode(errors="replace")
-            places += [posixpath.normpath(f"{folder}/{name}"), posixpath.normpath(name)]
-        # A deleted file counts, as it must reach the compiler as an error.
-        return [place for place in places if place in self._overlaid or self.exists(place)]
+_END_OF_DEFINITION = re.compile(r"^\}.*$", re.MULTILINE)
+_INLINE_FUNCTION = re.compile(r"^(?:\w+ )*inline\s[^;{(]*?(\w+)\(", re.MULTILINE)
 
 
 class GraftPlan:
-    """The units that a patch affects."""
+    """The units that take the place of the wheel's, for the files `changed`.
 
-    def __init__(self, sources: Sources, overlay: Overlay, config: GraftConfig) -> None:
+    `includes` has those files as they are to run. `entered` are the entry points that the tests
+    are known to call.
+    """
+
+    def __init__(
+        self,
+        sources: Sources,
+        config: GraftConfig,
+        includes: Includes,
+        changed: Collection[str],
+        *,
+        entry_points: EntryPoints,
+        entered: Collection[str],
+    ) -> None:
         self._sources = sources
         self._config = config
-        self.includes = {phase: Includes(sources, overlay.files(phase)) for phase in PHASES}
-        self._changed = set(sources.changes_to_build())
+        self._includes = includes
+        self._entry_points = entry_points
+        self._entered = entered
         self._all_units = {path for path in sources.paths if re.fullmatch(config.units, path)}
-        self._affected = self._find_affected()
+        self.units = self._all_units.intersection(changed)
+        self.watched: set[str] = set()  # the entry points of the users that are left out
+        self.inline_functions: set[str] = set()  # those of the headers that have changed
+        if sources.job.snapshot_is_runtime_wheel:
+            self.units = self._all_units  # all come from base/ or the patch
+            return
+        for path in sorted(set(changed) - self._all_units):
+            if re.search(config.headers, path):
+                self._add_users(path)
+        self.watched.difference_update(entered)
 
-    def units(self, phase: Phase) -> list[str]:
-        """The units to compile for `phase`."""
-        return sorted(filter(self.includes[phase].exists, self._affected))
+    def _add_users(self, header: str) -> None:
+        """Take in the users of `header` that may run, and watch the others."""
+        levels = self._users_by_distance(header)
+        users = [user for level in levels for user in level]
+        functions = self._changed_inline_functions(header)
+        self.inline_functions |= functions
+        if len(users) <= FEW_GRAFT_UNITS:
+            self.units.update(users)
+            return
+        # One user shows that the header compiles, and one holds each changed inline function.
+        self.units.add(users[0])
+        for name in functions:
+            callers = [user for user in users if f"{name}(" in self._includes.text(user)]
+            if callers:
+                self.units.add(min(callers, key=lambda user: len(self._includes.text(user))))
+        unwatchable = []
+        wanted = []
+        for user in users:
+            names = self._entry_points.defined_in(self._includes.text(user))
+            if not names.isdisjoint(self._entered):
+                wanted.append(user)
+            elif not names and user in levels[0]:
+                unwatchable.append(user)
+            elif user not in self.units:
+                self.watched |= names
+        for user in [*wanted, *unwatchable]:
+            if len(self.units) < MAX_GRAFT_UNITS:
+                self.units.add(user)
 
-    def users(self) -> dict[str, list[str]]:
-        """For each changed file that the graft takes in, the units that hold it."""
-        users: dict[str, set[str]] = {}
-        for phase, includes in self.includes.items():
-            for unit in self.units(phase):
-                for path in self._changed & includes.closure(unit):
-                    users.setdefault(path, set()).add(unit)
-        return {path: sorted(units) for path, units in users.items()}
+    def _users_by_distance(self, header: str) -> list[list[str]]:
+        """The users that include `header` directly, then through one more file, and so on.
 
-    def _find_affected(self) -> set[str]:
-        """The changed units, and those that include a changed header."""
-        if self._sources.job.snapshot_is_runtime_wheel:
-            return self._all_units  # all come from base/ or the patch, and replace the wheel's
-        affected = self._all_units & self._changed
-        for path in sorted(self._changed - self._all_units):
-            if re.search(self._config.headers, path):
-                affected = self._with_users_of(path, affected)
-        return affected
-
-    def _with_users_of(self, header: str, affected: set[str]) -> set[str]:
-        """`affected`, and the units that include `header`, as far as the limit allows.
-
-        The nearest come first: a header that most of the project includes has too many users.
+        Among equals, the one whose name is most like the header's comes first.
         """
+
+        def likeness(user: str) -> float:
+            return SequenceMatcher(None, os.path.basename(user), os.path.basename(header)).ratio()
+
+        levels = []
         reached = {header}
         nearest = {header}
         while nearest:
@@ -129,18 +103,32 @@ class GraftPlan:
                 includers.update(self._included_by.get(path, ()))
             nearest = includers - reached
             reached |= nearest
-            users = set(filter(self.includes["fixed"].exists, nearest & self._all_units))
-            if len(affected | users) > MAX_GRAFT_UNITS:
-                break
-            affected = affected | users
-        return affected
+            users = sorted(filter(self._includes.exists, nearest & self._all_units))
+            levels.append(sorted(users, key=likeness, reverse=True))
+        return levels
+
+    def _changed_inline_functions(self, header: str) -> set[str]:
+        """The inline functions that `header` defines otherwise than the wheel or the snapshot.
+
+        The wheel keeps one copy of such a function for all the callers that did not inline it.
+        """
+        now = set(_END_OF_DEFINITION.split(self._includes.text(header)))
+        names: set[str] = set()
+        for version in (self._sources.installed(header), self._sources.snapshot(header)):
+            if version:
+                for definition in now - _definitions(version):
+                    names.update(_INLINE_FUNCTION.findall(definition))
+        return names
 
     @cached_property
     def _included_by(self) -> dict[str, list[str]]:
-        """The fixed phase's include graph, reversed. Made on demand, as it reads every unit."""
-        fixed = self.includes["fixed"]
+        """The include graph, reversed. Made on demand, as it reads every unit."""
         included_by: dict[str, list[str]] = {}
-        for path in fixed.closure(*self._all_units):
-            for header in fixed.direct(path):
+        for path in self._includes.closure(*self._all_units):
+            for header in self._includes.direct(path):
                 included_by.setdefault(header, []).append(path)
         return included_by
+
+
+def _definitions(header: File) -> set[str]:
+    return set(_END_OF_DEFINITION.split(header.data.decode(errors="replace")))

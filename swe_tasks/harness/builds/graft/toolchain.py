@@ -21,8 +21,9 @@ from ...contract.limits import COMPILE_CPU_SECONDS, COMPILE_SECONDS, DETAIL_CHAR
 from ...contract.report import JobFailedError
 from ...system.store import Store
 from ...workspace.folders import SITE
-from .plan import Inputs
+from .includes import Inputs
 
+REWOUND_LIBRARY = "rewound.so"  # the name by which a phase's library finds that one beside itself
 _COMMON = "common.h"  # includes the headers that are precompiled
 _OUT = ".out"  # what each call of g++ writes
 _ERROR = re.compile(r"^.*\b(error|multiple definition|undefined reference)\b.*$", re.MULTILINE)
@@ -65,9 +66,10 @@ class Symbol(NamedTuple):
     is_strong: bool  # other files can call it, and it is no inline function or template
 
 
-def symbols(binary: Path) -> dict[str, Symbol]:
-    """The functions that `binary` defines, by their mangled names."""
-    table = subprocess.check_output(["nm", "--defined-only", str(binary)], text=True)
+def symbols(binary: Path, *, exported: bool = False) -> dict[str, Symbol]:
+    """The functions that `binary` defines, or only those that it offers, by their mangled names."""
+    options = ["--dynamic"] if exported else []
+    table = subprocess.check_output(["nm", "--defined-only", *options, str(binary)], text=True)
     functions = {}
     for line in table.splitlines():
         address, kind, name = line.split(maxsplit=2)
@@ -76,9 +78,20 @@ def symbols(binary: Path) -> dict[str, Symbol]:
     return functions
 
 
+def undefined_symbols(binary: Path) -> set[str]:
+    """What `binary` uses, and another file has to define."""
+    table = subprocess.check_output(["nm", "--undefined-only", str(binary)], text=True)
+    return {line.split()[-1] for line in table.splitlines()}
+
+
 def demangle(text: str) -> str:
     """`text` with its symbols as C++ spells them."""
     return subprocess.check_output(["c++filt"], input=text, text=True).strip()
+
+
+def set_aside(library: str) -> str:
+    """Where a rewound runtime keeps the wheel's own `library`."""
+    return f"{library}.0"
 
 
 def _own_source() -> str:
@@ -113,9 +126,12 @@ class Toolchain:
         """The name in the store of what `compile` makes."""
         return content_hash(".o", self.identity, unit, inputs, with_precompiled)
 
-    def library_name(self, objects: list[Path], exports: list[str]) -> str:
+    def library_name(
+        self, objects: list[Path], exports: list[str], *, over_rewound: bool = False
+    ) -> str:
         """The name in the store of what `link` makes."""
-        return content_hash(".so", self.identity, [file.name for file in objects], exports, SITE)
+        names = [file.name for file in objects]
+        return content_hash(".so", self.identity, names, exports, SITE, over_rewound)
 
     def precompile(self) -> Path:
         """The headers that nearly every unit includes, compiled once for each wheel."""
@@ -143,30 +159,65 @@ class Toolchain:
             name = self.object_name(unit, inputs, with_precompiled=bool(precompiled))
             return self._store.put(name, folder / _OUT)
 
-    def link(self, objects: list[Path], exports: list[str]) -> Path:
+    def link(self, objects: list[Path], exports: list[str], *, over_rewound: bool) -> Path:
         """Link `objects` into a library, which offers the functions `exports`.
 
-        It depends on the wheel's top library alone, which keeps the wheel's own symbol order.
+        Of the wheel, it depends on the top library alone, which keeps the wheel's own symbol order.
         Linking to the libraries under it would promote their AVX-512 copies of inline functions,
         which crash other processors.
         """
         place, library = os.path.split(self._config.library)
+        needed = [REWOUND_LIBRARY, library] if over_rewound else [library]
+        search_path = f"-Wl,-rpath,$ORIGIN:$ORIGIN/../{SITE}/{place}"
+        name = self.library_name(objects, exports, over_rewound=over_rewound)
+        with self._linked(objects, exports, needed, search_path) as linked:
+            return self._store.put(name, linked)
+
+    def link_in_place(self, objects: list[Path], exports: list[str], paths: set[str]) -> Path:
+        """Link a library that takes the name of the wheel's, and loads that one under itself.
+
+        An agent may read it, so it names none of the `paths` that it was compiled from.
+        """
+        needed = [os.path.basename(set_aside(self._config.library))]
+        with self._linked(objects, exports, needed, "-Wl,-rpath,$ORIGIN", "-s") as linked:
+            data = linked.read_bytes()
+            for path in sorted(map(os.fsencode, paths), key=len, reverse=True):
+                data = data.replace(path, b"?".ljust(len(path), b"\0"))
+            linked.write_bytes(data)
+            return self._store.put(content_hash(".so", self.library_name(objects, exports)), linked)
+
+    def standalone_library(self, source: str) -> Path:
+        """The library of one text of C++, which needs nothing of the wheel."""
+        name = content_hash(".so", self.identity, source)
+        cached = self._store.get(name)
+        if cached:
+            return cached
+        with self._folder({"source.cc": File.of(source)}) as folder:
+            self._run(folder, "-shared", "-fPIC", "-pipe", "source.cc", "-o", _OUT)
+            return self._store.put(name, folder / _OUT)
+
+    @contextlib.contextmanager
+    def _linked(
+        self, objects: list[Path], exports: list[str], needed: list[str], *options: str
+    ) -> Iterator[Path]:
+        """A temporary library of `objects`, which loads the `needed` ones in that order."""
         names = "; ".join(["graft_watch", *self._config.exports, *exports])
         files = {
             "exports": File.of(f"{{ global: {names}; local: *; }};"),
             "watch.cc": File.of(_WATCH),
         }
         with self._folder(files) as folder:
-            # An empty library of that name serves, where reading the real ones takes seconds.
+            # Empty libraries of those names serve, where reading the real ones takes seconds.
             empty = ("-shared", "-nostdlib", "-x", "assembler", os.devnull)
-            self._run(folder, *empty, f"-Wl,-soname,{library}", "-o", library)
+            for library in needed:
+                self._run(folder, *empty, f"-Wl,-soname,{library}", "-o", library)
             self._run(
                 folder,
                 *("-shared", "-fPIC", "watch.cc", *map(str, objects), "-o", _OUT),
-                *("-Wl,--no-as-needed", library, "-Wl,--as-needed"),
-                *(f"-Wl,-rpath,$ORIGIN/../{SITE}/{place}", "-Wl,--version-script=exports"),
+                *("-Wl,--no-as-needed", *needed, "-Wl,--as-needed"),
+                *("-Wl,--version-script=exports", *options),
             )
-            return self._store.put(self.library_name(objects, exports), folder / _OUT)
+            yield folder / _OUT
 
     @contextlib.contextmanager
     def _folder(self, inputs: Inputs) -> Iterator[Path]:
