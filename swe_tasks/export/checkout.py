@@ -7,6 +7,7 @@ from swe_tasks.runners.local import LocalRunner
 from .exported_task import ExportedTask, Runtime
 from .folders import write_folder
 from .git_objects import git_folder
+from .rewound_runtime import local_rewound_python
 
 RUN_SCRIPT = ".git/run"
 
@@ -22,6 +23,8 @@ def write_checkout(exported: ExportedTask, folder: Path) -> None:
     if isinstance(runner, LocalRunner):
         runner.prepare(prepared.environment, prepared.progress)
         python = runner.python(prepared.environment)
+        if prepared.rewound:
+            python = local_rewound_python(exported)
         runtimes.append(Runtime(str(python), str(exported.origin or "")))
     files = prepared.snapshot.files()
     write_folder(folder, {**files, **git_folder(files), RUN_SCRIPT: exported.run_script(runtimes)})

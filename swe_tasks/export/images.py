@@ -24,6 +24,7 @@ from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.runners.docker import DockerRunner
 from swe_tasks.runners.docker.engine import talking_to_engine
 from swe_tasks.runners.docker.images import render_dockerfile
+from swe_tasks.runners.sandbox import packed_harness
 from swe_tasks.task.folder import Task
 from swe_tasks.task.snapshot import Snapshot
 
@@ -32,6 +33,7 @@ from .exported_task import ExportedTask
 from .git_objects import Listing, git_folder, listing, pack
 from .layers import AGENT_UID, add_checkout, add_file, add_layer, is_built, run_script_in_image
 from .rendered_task import RenderedTask
+from .rewound_runtime import Rewinding, prepare_rewinding
 from .scripts import program, render
 
 logger = logging.getLogger(__name__)
@@ -58,6 +60,11 @@ def origin_tag(exported: ExportedTask) -> str:
         [origin.commit or origin.wheel, sorted(Snapshot(exported.origin, {}).paths)],
         header_inputs,
     ]
+    prepared = exported.prepared
+    if prepared.rewound:
+        # Which units are rewound depends on those that the tests enter.
+        task = prepared.task
+        inputs += [prepared.rewound, prepared.tests, task.script, task.base, packed_harness()]
     return f"swe-tasks-origin:{content_hash('', inputs)}"
 
 
@@ -142,15 +149,24 @@ def _build_origin(exported: ExportedTask, runner: DockerRunner, folder: Path) ->
     prepared.progress("building the image that the snapshot's tasks share")
     logger.info("%s: building the image %s", exported.id, tag)
     runtime = runner.images.runtime_tag(prepared.environment)
-    script = _provision_script(_precompile_program(exported))
-    headers = filter(cache.is_sealed, prepared.environment.objects.glob("*.gch"))
     archive = folder / "origin.tar"
-    run_script_in_image(runner, runtime, script, headers, _ADDED, archive)
+    precompile = _precompile_program(exported)
+    if prepared.rewound:
+        # The runtime's layer and the headers that were compiled from it may hold the fix.
+        parent = runner.images.build_tools()
+        rewinding = prepare_rewinding(exported)
+        script = _provision_script(precompile, rewinding)
+        sent = [rewinding.library] if rewinding.library else []
+    else:
+        parent = runtime
+        script = _provision_script(precompile)
+        sent = list(filter(cache.is_sealed, prepared.environment.objects.glob("*.gch")))
+    run_script_in_image(runner, runtime, script, sent, _ADDED, archive)
     with tarfile.open(archive, "a") as layer:
         add_checkout(layer, {**files, **objects})
         if exported.origin:
             add_file(layer, ORIGIN, File.of(exported.origin.read_bytes()))
-    add_layer(runner, tag, runtime, archive)
+    add_layer(runner, tag, parent, archive)
     return listing(files)
 
 
@@ -169,6 +185,8 @@ def _graft(exported: ExportedTask) -> GraftConfig | None:
     return exported.prepared.project.graft if exported.manifest.overlays_wheel else None
 
 
-def _provision_script(precompile: str) -> str:
-    """The script that adds the agent and the precompiled headers to a runtime image."""
-    return render("provision.sh", agent=AGENT_UID, archive=_ADDED, program=precompile)
+def _provision_script(precompile: str, rewinding: Rewinding | None = None) -> str:
+    """The script that packs the agent, the precompiled headers and a rewound runtime."""
+    return render(
+        "provision.sh", agent=AGENT_UID, archive=_ADDED, program=precompile, rewinding=rewinding
+    )

@@ -48,14 +48,6 @@ def run_job(job: Job, sandbox: SandboxState) -> JobReport:
     return phase.report
 
 
-def build_job(job: Job, sandbox: SandboxState) -> JobPhase:
-    """Leave the phase built in the workspace, for a caller that runs its own command there."""
-    phase = JobPhase(job, sandbox)
-    phase.prepare()
-    sandbox.workspace.reset(phase.spec)
-    return phase
-
-
 class JobPhase:
     """A job's phase in a sandbox: its files, its build, and the report so far."""
 

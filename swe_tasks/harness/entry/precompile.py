@@ -9,6 +9,7 @@ from pathlib import Path
 from ..builds.graft.toolchain import Toolchain
 from ..contract.bundle import Bundle
 from ..contract.paths import IMAGE_DATA_DIR
+from ..contract.report import JobFailedError
 from ..system.store import Store
 
 _SENT = Path("/")  # where the host has put the headers, if a verification has compiled them
@@ -20,6 +21,9 @@ def main(folder: Path) -> int:
     if config is None:
         return 0
     site = Path(sysconfig.get_path("purelib"))
-    headers = Toolchain(config, site, Store(_SENT)).precompile()
+    try:
+        headers = Toolchain(config, site, Store(_SENT)).precompile()
+    except JobFailedError:
+        return 0  # the wheel lacks them, so only overlays run on it
     shutil.copyfile(headers, Path(IMAGE_DATA_DIR, headers.name))
     return 0

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import os
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,8 +19,9 @@ from ..contract.job import Job
 from ..contract.removal import remove_tree
 from ..contract.report import JobFailedError, JobReport
 from ..policy.protected_files import is_protected
-from ..run_job import JobPhase, build_job
+from ..run_job import JobPhase
 from ..system.store import Store
+from ..workspace.folders import TREE
 from ..workspace.workspace import Workspace
 from .standalone import job_for_checkout, open_sandbox
 
@@ -78,18 +81,50 @@ def _build_and_run(
     job: Job, work: Path, checkout: Path, origin: Path, command: tuple[str, ...]
 ) -> int:
     store = _PrintingStore(checkout / ".git/built")
-    with open(checkout / ".git/run") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # calls side by side share the store
+    with _locked(checkout):
         sandbox = open_sandbox(work, store, job, origin)
-        phase = build_job(job, sandbox)
+        phase = JobPhase(job, sandbox)
+        _build(phase, sandbox.workspace)
     _name_idle_edits(job, phase.report)
 
-    directory = _working_directory(phase, sandbox.workspace, checkout)
-    environment = _environment(phase, sandbox.workspace, checkout)
-    status = subprocess.call(command, cwd=directory, env={**environment, "PWD": str(directory)})
-    phase.build.what_ran()  # raises for a fault of the build that only a run shows
+    status = _run(command, phase, sandbox.workspace, checkout)
+    while phase.build.widen():
+        _say("the command has entered more code that your edits change, and that was not compiled.")
+        with _locked(checkout):
+            _build(phase, sandbox.workspace)
+            phase.build.remember_width()
+        if len(command) == 1 or "-" in command:  # its program came on stdin, and is used up
+            _say("it is compiled now. Run the command again.")
+            return NOT_RUN
+        _say("running the command again. Only this run counts.")
+        status = _run(command, phase, sandbox.workspace, checkout)
     if status < 0:
         return _KILLED - status
+    return status
+
+
+@contextlib.contextmanager
+def _locked(checkout: Path) -> Iterator[None]:
+    """Keep other calls out of the store, which they share."""
+    with open(checkout / ".git/run") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _build(phase: JobPhase, workspace: Workspace) -> None:
+    """Leave the phase built in the workspace. The tree is written only if commands run in it."""
+    phase.prepare()
+    spec = phase.spec
+    if not phase.build.writes_in_tree:
+        spec = {path: entry for path, entry in spec.items() if not path.startswith(f"{TREE}/")}
+    workspace.reset(spec)
+
+
+def _run(command: tuple[str, ...], phase: JobPhase, workspace: Workspace, checkout: Path) -> int:
+    directory = _working_directory(phase, workspace, checkout)
+    environment = _environment(phase, workspace, checkout)
+    status = subprocess.call(command, cwd=directory, env={**environment, "PWD": str(directory)})
+    phase.build.what_ran()  # raises for a fault of the build that only a run shows
     return status
 
 

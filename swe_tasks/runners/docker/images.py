@@ -44,9 +44,11 @@ class _Description(BaseModel):
 
 def render_dockerfile(name: str, **values: object) -> str:
     """Fill in the template `docker/<name>.Dockerfile.j2`."""
-    source = (cache.bundled("docker") / f"{name}.Dockerfile.j2").read_text()
-    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return environment.from_string(source).render(values) + "\n"
+    loader = jinja2.FileSystemLoader(cache.bundled("docker"))
+    environment = jinja2.Environment(
+        loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    return environment.get_template(f"{name}.Dockerfile.j2").render(values) + "\n"
 
 
 class Images:
@@ -108,6 +110,14 @@ class Images:
         for wheel in environment.wheels:
             files[f"wheels/{wheel.filename}"] = wheel.path
         self.build(tag, files)
+
+    def build_tools(self) -> str:
+        """Build the image that has all of a runtime but its wheels, and return its name."""
+        tag = f"swe-tasks-tools:{self.identity}"
+        with cache.lock(tag):
+            if not self.id_of(tag):
+                self.build(tag, {"Dockerfile": render_dockerfile("tools", base=self._base_id)})
+        return tag
 
     def build(self, tag: str, files: Mapping[str, Path | str], *, on_ours: bool = False) -> None:
         """Build an image from a context of `files`: each a file or folder to copy, or a text.
