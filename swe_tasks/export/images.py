@@ -50,7 +50,7 @@ def origin_tag(exported: ExportedTask) -> str:
     origin = exported.manifest.snapshot
     graft = _graft(exported)
     header_inputs = [asdict(graft), _source_hash(_PRECOMPILERS)] if graft else None
-    inputs = [
+    inputs: list[object] = [
         settings.current().base_image,
         _dockerfiles(),
         _source_hash(_BUILDERS),
@@ -64,7 +64,13 @@ def origin_tag(exported: ExportedTask) -> str:
     if prepared.rewound:
         # Which units are rewound depends on those that the tests enter.
         task = prepared.task
-        inputs += [prepared.rewound, prepared.tests, task.script, task.base, packed_harness()]
+        inputs += [
+            prepared.rewound,
+            prepared.tests,
+            task.script,
+            task.base,
+            packed_harness().decode(),
+        ]
     return f"swe-tasks-origin:{content_hash('', inputs)}"
 
 

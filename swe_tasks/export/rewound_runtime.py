@@ -10,6 +10,8 @@ from typing import NamedTuple
 from swe_tasks import cache
 from swe_tasks.errors import MachineError, TaskError
 from swe_tasks.harness.contract.hashing import content_hash
+from swe_tasks.harness.contract.job import Job
+from swe_tasks.harness.contract.report import JobReport
 from swe_tasks.pipeline.execution.prepared_task import NO_PATCH
 from swe_tasks.pipeline.execution.second_try import StartedJob
 from swe_tasks.runners.local.virtualenv import VirtualEnv
@@ -30,10 +32,12 @@ def prepare_rewinding(exported: ExportedTask) -> Rewinding:
     """Compile the rewound units, and prove on them that no F2P test passes without a patch."""
     prepared = exported.prepared
     prepared.progress("rewinding the wheel")
-    job = replace(exported.evaluated.job("fixed", NO_PATCH, [1]), packs_rewound=True)
-    report = StartedJob(prepared, job).report()
-    if report.failure:
-        raise MachineError(f"the wheel of {exported.id} could not be rewound: {report.failure[1]}")
+    job = exported.evaluated.job("fixed", NO_PATCH, [1])
+    if _report(exported, replace(job, repeats=[])).may_widen:
+        # With the solution, the tests get further, and may enter more users of a rewound header.
+        solved = exported.evaluated.job("fixed", prepared.apply(prepared.task.solution), [1])
+        job = replace(job, entered=_report(exported, solved).entered)
+    report = _report(exported, replace(job, packs_rewound=True))
     for test in exported.summary.fail_to_pass:
         if report.runs[0].outcome(test) == "passed":
             raise TaskError(
@@ -64,6 +68,13 @@ def local_rewound_python(exported: ExportedTask) -> Path:
                 shutil.copytree(original.folder, new, symlinks=True, copy_function=os.link)
                 _run(new / "bin/python", rewinding)
     return twin / "bin/python"
+
+
+def _report(exported: ExportedTask, job: Job) -> JobReport:
+    report = StartedJob(exported.prepared, job).report()
+    if report.failure:
+        raise MachineError(f"the wheel of {exported.id} could not be rewound: {report.failure[1]}")
+    return report
 
 
 def _run(python: Path, rewinding: Rewinding) -> None:

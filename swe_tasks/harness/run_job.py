@@ -87,6 +87,7 @@ class JobPhase:
             # After a failure too, as a file that was left out may be its cause.
             self.report.not_built = self.build.not_built()
         self.report.may_widen = self.build.may_widen()
+        self.report.entered = self.build.entered()
         self.report.build_log += self._sandbox.output.take_log()
         self.report.build_seconds += time.monotonic() - started
 

@@ -18,6 +18,7 @@ from swe_tasks.task.snapshot import Snapshot
 logger = logging.getLogger(__name__)
 
 _WHEELS_COMPARED = 3  # each is a download
+_TWINS_SHARE = 0.98  # two wheels that share this much behave alike, so one is tried for both
 _SOURCE_SUFFIXES = (".py", ".h")
 
 
@@ -50,6 +51,7 @@ def rank_wheels(
         releases = [release for release in releases if release not in profile.cannot_graft]
     ranked: list[RankedWheel] = []
     errors = []
+    sources: dict[str, dict[str, int]] = {}
     for release in releases:
         try:
             wheels = runner.environment(resolve([release], None)).wheels
@@ -59,24 +61,39 @@ def rank_wheels(
             errors.append(error)
             continue
         download(wheels, runner.python_platform, progress)
-        share = equal_share(wheels[0].path, profile.project.layout, snapshot)
+        sources[release] = _source_checksums(wheels[0].path)
+        share = _equal_share(sources[release], profile.project.layout, snapshot)
         logger.info("%.0f%% of the sources of %s equal the commit's", 100 * share, release)
         ranked.append(RankedWheel(release, share))
         if len(ranked) == _WHEELS_COMPARED:
             break
     if not ranked:
         raise MachineError(f"no wheel of {profile.repo} can be had: {errors[0]}")
-    return sorted(ranked, key=lambda wheel: -wheel.share)
+    distinct: list[RankedWheel] = []
+    # Of twins, the earlier one stays. It holds fewer fixes, and serves more commits.
+    for wheel in sorted(ranked, key=lambda wheel: profile.releases[wheel.release]):
+        if not any(_are_twins(sources[wheel.release], sources[kept.release]) for kept in distinct):
+            distinct.append(wheel)
+    return sorted(distinct, key=lambda wheel: (-wheel.share, releases.index(wheel.release)))
 
 
-def equal_share(wheel: Path, layout: dict[str, str], snapshot: Snapshot) -> float:
-    """The share of a wheel's Python files and headers that are just as the snapshot has them."""
-    to_repository = {installed: path for path, installed in layout.items()}
+def _source_checksums(wheel: Path) -> dict[str, int]:
+    """The CRC of each of a wheel's Python files and headers, which its table of contents has."""
     with ZipFile(wheel) as archive:
-        members = [item for item in archive.infolist() if item.filename.endswith(_SOURCE_SUFFIXES)]
+        members = archive.infolist()
+    return {item.filename: item.CRC for item in members if item.filename.endswith(_SOURCE_SUFFIXES)}
+
+
+def _equal_share(sources: dict[str, int], layout: dict[str, str], snapshot: Snapshot) -> float:
+    """The share of a wheel's `sources` that are just as the snapshot has them."""
+    to_repository = {installed: path for path, installed in layout.items()}
     equal = 0
-    for member in members:
-        file = snapshot.get(translate_path(member.filename, to_repository) or "")
-        if file and zlib.crc32(file.data) == member.CRC:
+    for name, checksum in sources.items():
+        file = snapshot.get(translate_path(name, to_repository) or "")
+        if file and zlib.crc32(file.data) == checksum:
             equal += 1
-    return equal / max(len(members), 1)
+    return equal / max(len(sources), 1)
+
+
+def _are_twins(one: dict[str, int], other: dict[str, int]) -> bool:
+    return len(one.items() & other.items()) >= _TWINS_SHARE * len(one.keys() | other.keys())

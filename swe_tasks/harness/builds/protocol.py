@@ -63,6 +63,10 @@ class Build(Protocol):
         """Tell whether the last run has entered such code. If so, the next `prepare` builds it."""
         return False
 
+    def entered(self) -> list[str]:
+        """The entry points for which it has widened."""
+        return []
+
     def remember_width(self) -> None:
         """Have later jobs of the same tests start as wide as this one has become."""
         return

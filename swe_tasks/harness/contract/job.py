@@ -84,6 +84,7 @@ class Job:
     compile_jobs: int = 1
     # The solution's files as they were before it. They count as the installed wheel's own.
     rewound: Files = field(default_factory=dict)
+    entered: list[str] = field(default_factory=list)  # as an earlier job has reported them
     packs_rewound: bool = False  # also store the library that a rewound runtime is installed with
     unpatched_wheel: bool = False  # run on the wheel as it was released
     copy_site_packages: bool = False  # run on a copy of site-packages, as the tests write into it

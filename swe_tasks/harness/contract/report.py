@@ -117,6 +117,7 @@ class JobReport:
     unmerged: list[str] = field(default_factory=list)  # the snapshot's file ran on a nearby wheel
     grafted: dict[str, bool] = field(default_factory=dict)  # changed C++, and whether it ran
     may_widen: bool = False  # the build grows if the tests enter code that it has left out
+    entered: list[str] = field(default_factory=list)  # the entry points that it has grown for
     rewound_library: str = ""  # its name in the store, if the job was to pack one
     build_log: str = ""
     build_seconds: float = 0.0

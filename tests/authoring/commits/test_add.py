@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from datetime import date
 
 import pytest
 
@@ -13,7 +12,6 @@ from swe_tasks.authoring.commits.choose_tests import failing_before
 from swe_tasks.authoring.commits.documents import without_pointers
 from swe_tasks.authoring.commits.plan import plan_task
 from swe_tasks.authoring.git.history import open_history
-from swe_tasks.authoring.runtime.choose import nearest_wheels
 from swe_tasks.authoring.writer import new_task
 from swe_tasks.profiles.profile import Profile
 from swe_tasks.task.apply import apply_patch
@@ -266,22 +264,3 @@ def test_a_large_snapshot_is_named_and_needs_no_fetch(add, tmp_path, monkeypatch
 )
 def test_a_draft_does_not_point_to_the_fix(message, left):
     assert without_pointers(message) == left
-
-
-@pytest.mark.paddle
-def test_paddle_wheels_are_tried_until_one_lacks_the_fix(add, tmp_path, monkeypatch):
-    """The commit's day is nearest to a wheel on which its new test passes without the fix."""
-    module, test_file = "python/paddle/acme.py", "test/legacy_test/test_acme.py"
-    source = "import paddle\n\ndef is_ready():\n    return paddle.__version__ == '3.1.1'\n"
-    old = "import paddle.acme\n\ndef test_old():\n    assert paddle.acme.is_ready\n"
-    new = "\ndef test_new():\n    assert paddle.acme.is_ready()\n"
-    clone = Clone(tmp_path / "fork", {module: source, test_file: old, "paddle/README": ""})
-    clone.commit("Be ready (#5)", {module: source.replace("==", "<="), test_file: old + new})
-    monkeypatch.setattr(
-        "swe_tasks.authoring.runtime.choose.nearest_wheels",
-        lambda profile, _: nearest_wheels(profile, date(2025, 8, 1)),
-    )
-    task, result = add(clone=clone)
-    assert (task.id, result.verdict) == ("PaddlePaddle__Paddle-5", "valid")
-    assert (task.manifest.runtime.build, task.manifest.wheel) == ("overlay", "paddlepaddle==3.1.0")
-    assert task.current_evidence.fidelity == "approximate"

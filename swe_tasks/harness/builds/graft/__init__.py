@@ -40,7 +40,7 @@ class GraftBuild(OverlayBuild):
         self._built: Libraries | None = None  # known once `prepare` has succeeded
         job = self._job
         self._entered_name = content_hash(".json", job.origin, job.base, job.script, job.test_files)
-        self._entered: set[str] = set()  # the watched entry points that the tests have called
+        self._entered = set(job.entered)  # the watched entry points that the tests have called
 
     def prepare(self, spec: TreeSpec) -> TreeSpec:
         remembered = self._store.get(self._entered_name)
@@ -73,9 +73,12 @@ class GraftBuild(OverlayBuild):
         self._entered |= tripped
         return bool(tripped)
 
+    def entered(self) -> list[str]:
+        return sorted(self._entered)
+
     def remember_width(self) -> None:
         file = self._folder / self._entered_name
-        file.write_text(json.dumps(sorted(self._entered)))
+        file.write_text(json.dumps(self.entered()))
         self._store.put(self._entered_name, file)
 
     def pack_rewound(self) -> str:
