@@ -32,7 +32,7 @@ class LeftOut:
 def prepare_export(task: Task, session: Session) -> ExportedTask:
     """The task as it is exported. Raises `TaskError` if no model can be scored on it."""
     summary = require_eligible(task, session)
-    prepared = PreparedTask(task, session)
+    prepared = PreparedTask.of_valid(task, session, summary)
     check_lock(prepared)
     if DRAFT_MARK in task.instruction:
         warning = (

@@ -58,11 +58,11 @@ class ExportedTask:
     def replaced_by_base(self) -> list[str]:
         """The origin's files that base/ replaces, and that no image may hold.
 
-        They may hold the fix. An installed wheel's are no secret, and keeping them lets its tasks
-        share a layer.
+        They may hold the fix. An installed wheel's are no secret unless it is rewound, and keeping
+        them lets its tasks share a layer.
         """
         snapshot = self.prepared.snapshot
-        if self.manifest.snapshot_is_runtime_wheel:
+        if self.manifest.snapshot_is_runtime_wheel and not self.prepared.rewound:
             return []
         return sorted(Snapshot(snapshot.archive, {}).paths & snapshot.base.keys())
 

@@ -124,7 +124,8 @@ def _build_group(tasks: list[RenderedTask], session: Session, done: Callable[[st
 
 def _read_again(task: RenderedTask, session: Session) -> ExportedTask:
     """The task with all its files, which were too many to keep."""
-    exported = ExportedTask(PreparedTask(Task(task.folder), session), task.summary)
+    prepared = PreparedTask.of_valid(Task(task.folder), session, task.summary)
+    exported = ExportedTask(prepared, task.summary)
     if task_tag(exported) != task.image:
         raise UsageError(f"{task.folder} has changed during the export. Run it again.")
     return exported

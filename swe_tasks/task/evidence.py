@@ -8,7 +8,7 @@ from swe_tasks.harness.contract.job import Isolation
 from swe_tasks.harness.contract.report import SESSION
 
 from .manifest import BuildName
-from .notes import WHEEL_HOLDS_FIX, Note
+from .notes import WHEEL_HOLDS_FIX, Note, WarningCode
 
 Verdict = Literal["valid", "needs-hardware", "inconclusive", "invalid", "flaky", "error"]
 Fidelity = Literal["exact", "reconstructed", "approximate"]
@@ -32,6 +32,9 @@ class VerdictSummary(BaseModel):
     not_exercised: list[str] = []
     seconds: float = 0.0
 
+    def warns(self, code: WarningCode) -> bool:
+        return any(note.code == code for note in self.warnings)
+
     @property
     def required(self) -> list[str]:
         """The tests that a fix must pass."""
@@ -52,5 +55,4 @@ class RecordedVerdict(VerdictSummary):
     @property
     def may_be_rewound(self) -> bool:
         """Whether it bars the task for a wheel that 0.1.0, unlike us, could never rewind."""
-        holds_fix = any(note.code == WHEEL_HOLDS_FIX for note in self.warnings)
-        return holds_fix and self.fidelity == "approximate" and self.isolation is None
+        return self.warns(WHEEL_HOLDS_FIX) and self.isolation is None

@@ -34,6 +34,7 @@ WarningCode = Literal[
     "order-dependent",
     "protected-files",
     "renamed-id",
+    "rewound",
     "script-failed",
     "stale-lock",
     "unpublished",
@@ -67,6 +68,8 @@ NoteCode = ReasonCode | WarningCode | GradeCode | AuthoringCode
 
 # The warning that bars a task from being graded, checked out or exported.
 WHEEL_HOLDS_FIX: WarningCode = "wheel-holds-fix"
+# The warning by which a wheel that is also the snapshot's origin is known to need rewinding.
+REWOUND: WarningCode = "rewound"
 
 
 class Note(BaseModel):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from swe_tasks.harness.contract.report import RepeatResult
-from swe_tasks.task.notes import WHEEL_HOLDS_FIX, Note
+from swe_tasks.task.notes import REWOUND, WHEEL_HOLDS_FIX, Note
 from swe_tasks.text import first_few
 
 from .classify import phase_status
@@ -17,7 +17,15 @@ def base_control(result: TaskResult, unpatched: RepeatResult, wheel: str) -> Che
     """Check that the released wheel treats every test as the task's base does.
 
     Ways of failing count as one: a read out of bounds may crash in one build and not in another.
+    A wheel that is only near the snapshot may instead hold the fix, as it is rewound.
     """
+    name = f"untouched {wheel}"
+    if (
+        result.fidelity == "approximate"
+        and result.fail_to_pass
+        and unpatched.resolves(result.required)
+    ):
+        return _control(name, [], "holds the fix, and passes every F2P and P2P test")
     faults = []
     for test, outcomes in result.tests.items():
         if test in result.changing_ids:
@@ -26,7 +34,7 @@ def base_control(result: TaskResult, unpatched: RepeatResult, wheel: str) -> Che
         wheel_status = phase_status([on_wheel], mixed="neutral")
         if wheel_status != phase_status(outcomes.base, mixed="neutral"):
             faults.append(f"{test} is {on_wheel} on it, and {outcomes.base[0]} on the task's base")
-    return _control(f"untouched {wheel}", faults, "gives every test the base's outcome")
+    return _control(name, faults, "gives every test the base's outcome")
 
 
 def release_control(required: list[str], release: RepeatResult, wheel: str) -> Check:
@@ -66,19 +74,20 @@ def with_fix_in_wheel(
 ) -> TaskResult:
     """What becomes of a valid result if the released wheel passes an F2P test by itself.
 
-    There is always a warning, as a patch that does nothing would count as a fix on that wheel.
-    Moreover, the wheel keeps its fix to the `unbuilt` files in the base phase, where a new test
-    may owe its pass to that. So only a test from before the test patch is surely P2P.
+    The wheel is rewound, unless it has the fix in `unbuilt` files too. Then a patch that lacks that
+    part would count as a fix. Moreover, a new test may owe its pass on the base to that part. So
+    only a test from before the test patch is surely P2P.
     """
-    obstacle = ""
-    if unbuilt:
-        obstacle = f", and its build of {first_few(unbuilt, _FAULTS_NAMED)} can't be rewound"
+    if not unbuilt:
+        message = f"{wheel} holds the fix, so base/ takes the place of its files for every patch."
+        return result.amended(warnings=[Note(code=REWOUND, message=message)])
     message = (
-        f"{wheel} passes F2P tests without the solution{obstacle}, so the task can be "
-        "verified, but not graded, checked out or exported. For those, name an older wheel."
+        f"{wheel} passes F2P tests without the solution, and its build of "
+        f"{first_few(unbuilt, _FAULTS_NAMED)} can't be rewound. So the task can be verified, "
+        "but not graded, checked out or exported. For those, name an older wheel."
     )
     result = result.amended(warnings=[Note(code=WHEEL_HOLDS_FIX, message=message)])
-    if not unbuilt or any(is_existing_test(test) for test in result.pass_to_pass):
+    if any(is_existing_test(test) for test in result.pass_to_pass):
         return result
     message = (
         "Every P2P test is new or changed, and may pass on the base only because the wheel has the "

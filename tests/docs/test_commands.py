@@ -20,7 +20,7 @@ INTRODUCTION, *_PARTS = re.split(r"^## (.+)\n", PAGE, flags=re.MULTILINE)
 SECTIONS = dict(zip(_PARTS[::2], _PARTS[1::2], strict=True))
 COMMANDS = [title for title in SECTIONS if title not in NOT_COMMANDS]
 # A flag with its value or its choices, or else a positional argument.
-ARGUMENT = re.compile(r"--[a-z-]+(?: \{[a-z,]+\}| [A-Z][A-Z/]*)?|[A-Z]+(?:\.json)?")
+ARGUMENT = re.compile(r"--[a-z-]+(?: \{[a-z,]+\}| [A-Z][A-Z/|]*)?|[A-Z]+(?:\.json)?")
 
 
 @pytest.fixture(scope="module")

@@ -69,7 +69,8 @@ def test_an_image_holds_no_trace_of_the_fix_and_scores_rightly(task, tmp_path):
     with exported(task, tmp_path) as start:
         testbed = start()
         assert testbed.shell(f'cd /; python -c "{SHOW}"', user="agent") == "some -1 -1\n"
-        search = f"grep -rlF -e {mini.AREA} -e '{FIXED_TEXT}' /opt/swe-tasks /opt/runtime/lib/*/*/paddle*"
+        places = "/opt/swe-tasks /opt/runtime/lib/*/*/paddle*"
+        search = f"grep -rlF -e {mini.AREA} -e '{FIXED_TEXT}' {places}"
         assert testbed.shell(search, check=False) == ""
         testbed.apply(diff(mini.BEFORE, {**mini.PYTHON_FIX, **mini.HEADER_FIX}))
         assert testbed.harbor() == 0

@@ -46,6 +46,7 @@ def regression(id, text="t.py::sum"):
         "failures": {text: {"fixed": f"{text}\nAssertionError: 1 != 2"}},
         "patches": {text: f"@@ -1 +1 @@\n-old\n+{text}\n"},
         "timings": {text: 1.5},
+        "longest_test": 0.5,
         "calls": 2,
         "isolation": "call",
         "changing_ids": [],

@@ -19,7 +19,7 @@ def test_a_wheel_with_the_fix_puts_new_p2p_tests_in_doubt(unbuilt, existing, ver
     valid = TaskResult(id="id", verdict="valid", fail_to_pass=["a"], pass_to_pass=["b"])
     result = with_fix_in_wheel(valid, "acme==2", unbuilt, lambda test: test in existing)
     assert (result.verdict, codes(result.reasons)) == (verdict, reasons)
-    assert codes(result.warnings) == {"wheel-holds-fix"}
+    assert codes(result.warnings) == {"wheel-holds-fix" if unbuilt else "rewound"}
 
 
 @pytest.mark.parametrize(

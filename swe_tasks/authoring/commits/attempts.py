@@ -88,7 +88,7 @@ def _rank(attempt: Attempt) -> _Rank:
         is_not_valid=result.verdict != "valid",
         is_rejected=result.verdict not in ("valid", "error"),
         lacks_fail_to_pass=not result.fail_to_pass,
-        wheel_holds_fix=any(note.code == WHEEL_HOLDS_FIX for note in result.warnings),
+        wheel_holds_fix=result.warns(WHEEL_HOLDS_FIX),
         has_not_run=not result.tests,
         reason_count=len(result.reasons),
     )

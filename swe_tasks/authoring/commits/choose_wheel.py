@@ -41,7 +41,7 @@ def may_mend(result: TaskResult, profile: Profile, tried: str, other: str, day: 
     is_later = profile.releases[tried] > day
     if is_later == (profile.releases[other] > day):
         return False
-    if any(note.code == WHEEL_HOLDS_FIX for note in result.warnings):
+    if result.warns(WHEEL_HOLDS_FIX):
         return is_later
     if result.verdict != "inconclusive":
         return False

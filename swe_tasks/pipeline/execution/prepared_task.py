@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from swe_tasks.errors import TaskError
 from swe_tasks.harness.contract.files import Files
 from swe_tasks.harness.contract.job import Job, Phase, ProjectConfig
+from swe_tasks.harness.contract.paths import translate_path
 from swe_tasks.harness.contract.report import JobReport
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.profiles import profile_for
@@ -15,8 +17,9 @@ from swe_tasks.runners.environment import Environment
 from swe_tasks.runners.sandbox import JobRequest
 from swe_tasks.task.apply import apply_patch, without_protected
 from swe_tasks.task.changed_tests import is_unchanged
-from swe_tasks.task.evidence import Fidelity
+from swe_tasks.task.evidence import Fidelity, VerdictSummary
 from swe_tasks.task.folder import MANIFEST, Task
+from swe_tasks.task.notes import REWOUND
 from swe_tasks.task.patch import Patch
 from swe_tasks.task.snapshot import Snapshot
 
@@ -53,10 +56,18 @@ class PreparedTask:
         if missing:
             raise TaskError(f"{MANIFEST}: the task is marked needs-source. {missing}")
         self.session = session
+        self._origin_holds_fix = False
         self.profile = profile_for(self.manifest.wheel)
         self.environments = TaskEnvironments(
             task, session.runner, is_in_snapshot=lambda path: self.snapshot.get(path) is not None
         )
+
+    @classmethod
+    def of_valid(cls, task: Task, session: Session, summary: VerdictSummary) -> Self:
+        """The task as a model is to get it, given what verifying it has found."""
+        prepared = cls(task, session)
+        prepared._origin_holds_fix = summary.warns(REWOUND)
+        return prepared
 
     def progress(self, text: str) -> None:
         """Tell whoever watches the session what is going on with this task."""
@@ -100,7 +111,10 @@ class PreparedTask:
 
     @cached_property
     def rewound(self) -> Files:
-        """The files that take the place of the wheel's, with any patch, if that is approximate."""
+        """The files that take the place of the wheel's, whatever the patch."""
+        if self._origin_holds_fix:
+            base = self.task.base.items()
+            return {path: file for path, file in base if translate_path(path, self.project.layout)}
         if self.fidelity != "approximate":
             return {}
         wheel = self.environments.download_wheel(str(self.manifest.wheel), self.progress)

@@ -31,7 +31,7 @@ def grade_patch(
     """
     started = time.monotonic()
     try:
-        prepared = PreparedTask(task, session)
+        prepared = PreparedTask.of_valid(task, session, summary)
         key = result_cache.grade_key(prepared, summary, patch)
         grade = result_cache.read(key, Grade) if use_cache else None
         if grade is None:

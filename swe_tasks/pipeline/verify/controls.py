@@ -27,13 +27,13 @@ def start_unpatched_wheel_run(prepared: PreparedTask, environment: Environment) 
 def check_wheel_lacks_fix(
     prepared: PreparedTask, solved: PatchRun, result: TaskResult, unpatched: StartedJob | None
 ) -> TaskResult:
-    """The valid result, amended if the wheel holds the fix and can't be rewound.
+    """The valid result, amended if the wheel holds the fix and is not rewound in any case.
 
     `unpatched` is the run on the released wheel, if one has been started.
     """
     unbuilt = [path for path in solved.not_built if _may_run_from_wheel(prepared, path)]
     # What the wheel has compiled from a source that only the solution adds can't be taken out.
-    new_units = [path for path in prepared.rewound if _is_new_unit(prepared, path)]
+    new_units = [path for path in solved.fix.changes if _is_new_unit(prepared, path)]
     if prepared.fidelity == "approximate" and not (unbuilt or new_units):
         return result
     run = _wait_for_run(unpatched or start_unpatched_wheel_run(prepared, prepared.environment))

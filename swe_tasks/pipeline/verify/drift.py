@@ -3,7 +3,7 @@
 from swe_tasks.errors import TaskError
 from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.folder import EVIDENCE, MANIFEST, Task
-from swe_tasks.task.notes import WHEEL_HOLDS_FIX
+from swe_tasks.task.notes import REWOUND, WHEEL_HOLDS_FIX
 from swe_tasks.text import first_few
 
 _ITEMS_NAMED = 3
@@ -66,7 +66,7 @@ def _sets(summary: VerdictSummary) -> dict[str, set[str]]:
     """The lists that must hold the same items, by the names that the sentences give them."""
     return {
         "Reasons": {note.code for note in summary.reasons},
-        "Warnings": {note.code for note in summary.warnings if note.code == WHEEL_HOLDS_FIX},
+        "Warnings": {code for code in (WHEEL_HOLDS_FIX, REWOUND) if summary.warns(code)},
         "F2P": set(summary.fail_to_pass),
         "P2P": set(summary.pass_to_pass),
         "Not exercised": set(summary.not_exercised),

@@ -89,7 +89,7 @@ PADDLE = Profile(
             entry_libraries=["paddle/base/libpaddle.so*", "paddle/libs/libphi*.so"],
             # A kernel goes by its name without `Kernel`, which some macros add.
             entry_symbol=(
-                r"(?:phi::KernelImpl<.*&\(?)?(?:\w+ )?phi::(?:\w+::)?"
+                r"(?:phi::KernelImpl<.*&\(?)?(?:\w+ )?phi::(?:[a-z_]+::)?"
                 r"([A-Z]\w*?)(?:Kernel|(?<=InferMeta))[<(]"
             ),
             entry_source=r"\bvoid\s+([A-Z]\w*?)(?:Kernel)?\(|\b([A-Z]\w*?)(?:Kernel)?\s*[,)]",

@@ -209,7 +209,7 @@ def test_a_session_is_ignored_if_it_fails_in_both_phases():
         "b.py::__session__": {"base": ["passed"], "fixed": ["failed"]},
     }
     result = TaskResult(id="a", verdict="invalid", tests=tests)
-    assert failing_before(None, result) == ["a.py::__session__"]
+    assert list(failing_before(None, result)) == ["a.py::__session__"]
 
 
 def test_a_src_layout_with_generated_files_and_stale_pins_works(add):

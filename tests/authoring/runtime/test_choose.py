@@ -4,7 +4,8 @@ from datetime import date
 
 import pytest
 
-from swe_tasks.authoring.runtime.choose import project_runtime, runtimes
+from swe_tasks.authoring.runtime.choose import project_runtime, wheel_build
+from swe_tasks.authoring.runtime.wheel_ranking import nearest_wheels
 from swe_tasks.harness.contract.files import File
 from swe_tasks.profiles.paddle import PADDLE
 from swe_tasks.task.patch import Patch, Section
@@ -68,7 +69,10 @@ def test_import_paths(paths, folders):
         ("paddle/phi/kernels/impl/lerp_kernel_impl.h", "graft"),
     ],
 )
-def test_paddle_gets_the_nearest_wheels(path, build):
-    first, second, *_ = runtimes(PADDLE, date(2025, 7, 1), snapshot({}), patch(), patch(path))
-    assert (first.build, first.wheel) == (build, "paddlepaddle==3.1.0")
-    assert second.wheel == "paddlepaddle==3.1.1"
+def test_paddle_gets_a_graft_for_what_one_takes_in(path, build):
+    assert wheel_build(PADDLE, [path]) == build
+
+
+def test_the_nearest_wheels_include_pre_releases():
+    nearest = nearest_wheels(PADDLE, date(2024, 12, 12))[:3]
+    assert [wheel.partition("==")[2] for wheel in nearest] == ["3.0.0rc0", "3.0.0rc1", "3.0.0b2"]

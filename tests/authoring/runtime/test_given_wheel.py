@@ -13,6 +13,8 @@ from swe_tasks.errors import MachineError, TaskError
 from swe_tasks.runners.own_wheels import wheel_at
 from swe_tasks.task.manifest import parse_manifest
 
+WRONG_HASH = f'wheel_sha256 = "{"0" * 64}"'
+
 
 @pytest.fixture
 def server(tmp_path):
@@ -63,9 +65,9 @@ def test_a_wrong_wheel_is_refused(tmp_path, wheel, words):
     ("keys", "words"),
     [
         ('wheel = "tiny==1"\nwheel_source = "tiny-1-py3-none-any.whl"', "go together"),
-        (f'wheel_source = "tiny.whl"\nwheel_sha256 = "{"0" * 64}"', "by its full name"),
+        (f'wheel_source = "tiny.whl"\n{WRONG_HASH}', "by its full name"),
         (
-            f'wheel = "tiny==2"\nwheel_source = "tiny-1-py3-none-any.whl"\nwheel_sha256 = "{"0" * 64}"',
+            f'wheel = "tiny==2"\nwheel_source = "tiny-1-py3-none-any.whl"\n{WRONG_HASH}',
             'needs `wheel = "tiny==1"`',
         ),
     ],
@@ -77,8 +79,6 @@ def test_the_keys_of_a_wheel_must_agree(keys, words):
 
 def test_a_rebuilt_wheel_is_not_taken_for_the_tasks(tmp_path, make_task, verify):
     wheel = write_tiny_wheel(tmp_path)
-    keys = (
-        f'wheel = "tiny==1"\nwheel_source = "../../{wheel.filename}"\nwheel_sha256 = "{"0" * 64}"'
-    )
+    keys = f'wheel = "tiny==1"\nwheel_source = "../../{wheel.filename}"\n{WRONG_HASH}'
     result = verify(make_task(toml=f"[runtime]\n{keys}\n"))
     assert (result.verdict, "`wheel_sha256`" in result.reasons[0].message) == ("error", True)

@@ -185,5 +185,5 @@ def test_a_wheel_that_holds_the_fix_is_noticed(make_task, verify):
     )
     result = verify(task)
     assert (result.verdict, result.fidelity) == ("valid", "reconstructed")
-    assert codes(result.warnings) == {"wheel-holds-fix"}
+    assert codes(result.warnings) == {"rewound"}
     assert codes(verify(task, controls=True).reasons) == {"control-failed"}

@@ -1,11 +1,13 @@
 """A wheel that holds the fix is rewound, whatever the patch under test touches."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
-from support import codes, diff, write_task
+from support import cli, codes, diff, write_task
 from support import mini_paddle as mini
 from swe_tasks.harness.contract.files import File
 from swe_tasks.pipeline.execution.rewind import _without_change
@@ -131,6 +133,36 @@ def test_a_fix_that_cannot_be_taken_out_bars_the_task(tmp_path, fixed_wheel, ver
     result = verify(task_on(tmp_path, fixed_wheel, {**mini.FIX, **more}).folder, repeat=1)
     assert (result.verdict, codes(result.warnings)) == ("valid", {"wheel-holds-fix"})
     assert next(iter(more)) in result.warnings[0].message
+
+
+def test_the_control_on_the_released_wheel_allows_for_the_fix(task, verify):
+    result = verify(task.folder, controls=True, repeat=1)
+    assert (result.verdict, [check.holds for check in result.checks]) == ("valid", [True])
+
+
+def test_a_wheel_that_is_the_origin_too_is_rewound_to_base(tmp_path, fixed_wheel, session_for):
+    base = {path: mini.BEFORE[path] for path in (mini.AREA, mini.MODULE)}
+    fix = {**mini.KERNEL_FIX, **mini.PYTHON_FIX}
+    folder = write_task(
+        tmp_path / "task",
+        base={"stats.py": None, **base},
+        tests=mini.with_test(*mini.CHECKS),
+        solution=fix,
+        toml=f'[snapshot]\nwheel = "paddlepaddle==9.0.0"\n{mini.runtime_table(fixed_wheel)}',
+    )
+    session = session_for("local")
+    summary = require_eligible(Task(folder), session)
+    assert codes(summary.warnings) == {"rewound"}
+    emptied = {**fix, mini.AREA: "int TouchKernelSymbolFor_area() { return 0; }\n"}
+    extended = {**fix, mini.kernel_path("new"): "\n"}
+    patches = [diff(base, changes) for changes in (extended, emptied)]
+    grades = [grade_patch(Task(folder), summary, patch, session) for patch in patches]
+    assert [grade.status for grade in grades] == ["resolved", "unresolved"]
+
+    assert cli("checkout", folder, tmp_path / "work").returncode == 0
+    runtime = re.search(r"-x (\S+)/bin/python ", (tmp_path / "work/.git/run").read_text())[1]
+    [installed] = Path(runtime).glob("lib/*/site-packages/paddle/shapes.py")
+    assert installed.read_text() == base[mini.MODULE]
 
 
 def test_only_the_users_that_the_tests_enter_are_compiled(tmp_path, fixed_wheel, verify):

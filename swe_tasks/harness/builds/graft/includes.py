@@ -20,7 +20,9 @@ class Includes:
     def __init__(self, sources: Sources, overlaid: Files) -> None:
         self._sources = sources
         self._overlaid = overlaid  # what takes the place of the wheel's files
-        self._paths = sources.paths
+        # A file that the patch adds is there only if it is overlaid.
+        added = {path for path in sources.changes if not sources.snapshot(path)}
+        self._paths = sources.paths - added
         self._direct: dict[str, list[str]] = {}
 
     def exists(self, path: str) -> bool:

@@ -118,7 +118,7 @@ class LibraryMaker:
         plan = self._plan(fixed, sources.changes_to_build(), entered)
         rewound_plan = self._plan(unpatched, sources.job.rewound, entered)
         unit_lists = [
-            self._units(rewound_plan.units, unpatched),
+            self._units(rewound_plan.units if sources.job.rewound else (), unpatched),
             self._units(plan.units, base),
             self._units(plan.units, fixed),
         ]
