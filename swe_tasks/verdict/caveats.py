@@ -29,15 +29,16 @@ def verdict_caveats(
 
 def _why_needs_hardware(limitations: RunLimitations, *, shows_no_bug: bool) -> str:
     device = limitations.absent_device
-    if not (shows_no_bug and limitations.approximate and limitations.for_accelerators):
+    files = [path for path, other in limitations.accelerator_files.items() if other == device]
+    if not (shows_no_bug and limitations.approximate and files):
         return (
             f"The task needs {device}, which this machine or its wheel lacks. "
             "What can run without it has run."
         )
     return (
-        f"No test fails on a CPU without the solution, which also changes "
-        f"{_named(limitations.for_accelerators)}. So the bug needs {device} to show, if these "
-        f"tests show it at all. On such a machine, {_FULL_BUILD} would settle it."
+        f"No test fails on a CPU without the solution, which also changes {_named(files)}. So the "
+        f"bug needs {device} to show, if these tests show it at all. On such a machine, "
+        f"{_FULL_BUILD} would settle it."
     )
 
 
@@ -48,12 +49,12 @@ def _why_inconclusive(limitations: RunLimitations, *, shows_no_bug: bool) -> str
         causes.append("the snapshot only stands in for the base commit")
         remedies.append("that commit (import --repo)")
 
-    idle = set(limitations.not_exercised) - set(limitations.out_of_reach)
+    idle = set(limitations.not_exercised)
     if limitations.approximate and not shows_no_bug:
-        idle -= set(limitations.for_accelerators)  # they make no test fail on a CPU
+        idle -= limitations.accelerator_files.keys()  # they make no test fail on a CPU
     if limitations.out_of_reach:
         causes.append(f"only a full build compiles {_named(limitations.out_of_reach)}")
-    if idle:
+    elif idle:
         causes.append(f"{_named(sorted(idle))} did not run")
     if limitations.approximate:
         causes.append("the snapshot ran on a wheel that is only near it")

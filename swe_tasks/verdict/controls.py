@@ -84,7 +84,7 @@ def with_fix_in_wheel(
     message = (
         f"{wheel} passes F2P tests without the solution, and its build of "
         f"{first_few(unbuilt, _FAULTS_NAMED)} can't be rewound. So the task can be verified, "
-        "but not graded, checked out or exported. For those, name an older wheel."
+        "but not graded, checked out or exported. An older wheel or a full build would allow that."
     )
     result = result.amended(warnings=[Note(code=WHEEL_HOLDS_FIX, message=message)])
     if any(is_existing_test(test) for test in result.pass_to_pass):

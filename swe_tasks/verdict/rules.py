@@ -1,7 +1,7 @@
 """The rule that gives a task its verdict. docs/reference/verdicts.md has the same table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from swe_tasks.task.evidence import Verdict
 from swe_tasks.task.notes import Note, ReasonCode
@@ -26,7 +26,8 @@ class RunLimitations:
     stand_in: bool = False  # the patches were written for another snapshot
     not_exercised: tuple[str, ...] = ()  # the solution's files that did not run
     out_of_reach: tuple[str, ...] = ()  # those of them that a CPU may run, and no graft takes in
-    for_accelerators: tuple[str, ...] = ()  # those of them that only an accelerator runs
+    # Those of them that only an accelerator runs, each with that device.
+    accelerator_files: Mapping[str, str] = field(default_factory=dict)
     lacks_generated_code: bool = False  # one of those files is the input of a code generator
     absent_device: str = ""
 

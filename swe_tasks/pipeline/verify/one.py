@@ -158,14 +158,13 @@ def _limitations(prepared: PreparedTask, solved: PatchRun) -> RunLimitations:
     has_changes = bool(solved.fix.changes)
     profile = prepared.profile
     generator_inputs = re.compile(profile.generator_inputs)
+    devices = {path: profile.device_of(path) for path in solved.not_built}
     return RunLimitations(
         approximate=has_changes and prepared.fidelity == "approximate",
         stand_in=has_changes and prepared.manifest.snapshot.stand_in,
         not_exercised=tuple(solved.not_exercised),
         out_of_reach=tuple(filter(profile.is_out_of_reach, solved.not_built)),
-        for_accelerators=tuple(
-            path for path in solved.not_built if profile.device_of(path) != "cpu"
-        ),
+        accelerator_files={path: device for path, device in devices.items() if device != "cpu"},
         lacks_generated_code=any(generator_inputs.search(path) for path in solved.not_exercised),
         absent_device=prepared.environments.absent_device,
     )
