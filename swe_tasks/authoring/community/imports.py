@@ -32,7 +32,7 @@ def needs_of(tests: Patch, script: str, snapshot: Snapshot, profile: Profile) ->
     python_files = {path for path in {*snapshot.paths, *tests.paths} if path.endswith(".py")}
     test_files = python_files.intersection(tests.paths)
     absent_files = []
-    for name in _named_test_files(script):
+    for name in named_test_files(script):
         # After a `cd`, a name is only the end of a path.
         paths = [path for path in python_files if f"/{path}".endswith(f"/{name}")]
         test_files.update(paths)
@@ -56,7 +56,7 @@ def needs_of(tests: Patch, script: str, snapshot: Snapshot, profile: Profile) ->
     )
 
 
-def _named_test_files(script: str) -> list[str]:
+def named_test_files(script: str) -> list[str]:
     """The test files that the script's commands name, each once and as it is spelled there."""
     commands = _SHELL_COMMENT.sub("", script)
     names = dict.fromkeys(_PYTHON_FILE.findall(commands))

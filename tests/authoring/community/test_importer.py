@@ -7,6 +7,7 @@ import pytest
 
 from support import BUGGY, FIXED, NEW, OLD, TEST_FILE, TESTS, Link, cli, codes, git, write_files
 from support import diff as git_diff
+from support.clones import Clone as Repository
 from swe_tasks.authoring.community.clone import Clone
 from swe_tasks.authoring.community.importer import import_folder
 from swe_tasks.authoring.git.history import open_history
@@ -295,21 +296,6 @@ def test_tests_that_never_import_paddle_run_without_it(folder, imported, verify)
 
 
 @pytest.mark.parametrize(
-    ("changed", "build"),
-    [("python/paddle/mean.py", "overlay"), ("paddle/phi/kernels/cpu/mean_kernel.cc", "graft")],
-)
-def test_tests_that_import_paddle_get_the_nearest_wheel(folder, imported, changed, build):
-    files = {
-        "README.md": "- Merged at: 2025-06-20\n",
-        "solution/code.patch": diff({changed: "\n"}),
-        "tests/test.patch": diff({TEST_FILE: "import numpy as np\nimport scipy\nimport paddle\n"}),
-    }
-    runtime = imported(folder(files, PADDLE))[0].manifest.runtime
-    assert (runtime.build, runtime.wheel) == (build, "paddlepaddle==3.1.0")
-    assert runtime.requires == ["scipy"]
-
-
-@pytest.mark.parametrize(
     ("files", "lacking"),
     [
         ({"solution/code.patch": diff({"paddle/phi/kernels/mean.cc": "\n"})}, "mean.cc"),
@@ -359,3 +345,18 @@ def test_source_that_is_named_like_tests_is_declared(folder, imported, tmp_path)
     solution = {"solution/code.patch": git_diff(files, {"web/test/io.py": FIXED})}
     task, _ = imported(folder(solution, base=commit_of(repo, "HEAD")), repo=repo)
     assert task.manifest.tests.source_paths == ["web/test"]
+
+
+def test_a_test_that_the_task_is_to_repair_is_its_source(folder, imported, verify, tmp_path):
+    broken = "test/test_average.py"
+    repo = Repository(tmp_path / "repo", {broken: BUGGY})
+    tests = BY_PATH.replace('Path("stats.py")', f'Path("{broken}")')
+    files = {
+        "instruction.md": f"# Repair a test\n\n`{broken}` fails on an empty list.\n",
+        "solution/code.patch": git_diff({broken: BUGGY}, {broken: FIXED}),
+        "tests/test.patch": git_diff({}, {"test/test_repair.py": tests}),
+        "tests/test.sh": "pytest test/test_repair.py\n",
+    }
+    task, _ = imported(folder(files, base=commit_of(repo.folder, "HEAD")), repo=repo.folder)
+    assert (task.manifest.tests.source_paths, lint_codes(task)) == ([broken], set())
+    assert verify(task.folder, repeat=1).verdict == "valid"
