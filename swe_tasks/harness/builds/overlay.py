@@ -48,10 +48,11 @@ class Overlay:
         # The wheel is only near the snapshot, so each change is carried over to its file.
         for path, after in sources.changes.items():
             change = _Change(sources.snapshot(path), after)
-            installed = sources.job.rewound.get(path, sources.installed(path))
-            merged = _merged_onto_wheel(change, installed)
+            merged = _merged_onto_wheel(change, sources.installed(path))
             if merged is None:
                 self.unmerged.append(path)
+            if path in sources.job.rewound:
+                merged = _merged_onto_wheel(change, sources.job.rewound[path])
             self._changes[path] = merged or change
 
     def files(self, phase: Phase) -> Files:
