@@ -21,7 +21,9 @@ SHELVE = "open('/opt/swe-tasks/all.gch', 'w').write('headers')\n"
 
 def test_the_archive_is_whole_though_the_folders_times_change(session_for, tmp_path):
     runner, layer = session_for("docker").runner, tmp_path / "layer.tar"
-    script = render("provision.sh", agent=AGENT_UID, archive="/added.tar", program=SHELVE)
+    script = render(
+        "provision.sh", agent=AGENT_UID, archive="/added.tar", program=SHELVE, rewinding=None
+    )
 
     run_script_in_image(
         runner, runner.images.base, AS_A_RUNTIME + TOUCH_FOLDERS + script, [], "/added.tar", layer

@@ -3,13 +3,13 @@
 import builtins
 import difflib
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from swe_tasks.authoring.writer import new_task, write_manifest
 from swe_tasks.errors import MachineError, UsageError
 from swe_tasks.harness.contract.report import Outcome
-from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, PreparedTask
+from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.profiles import profile_for
 from swe_tasks.task.folder import DRAFT_MARK, INSTRUCTION, TEST_PATCH, Task
@@ -140,7 +140,7 @@ def _new_file(path: str, text: str) -> str:
 def _try_tests(task: Task, session: Session) -> OutcomesByWheel:
     """Run the new tests on the base wheel, and on the fixed release if there is one."""
     prepared = PreparedTask(task, session)
-    job = replace(prepared.job("base", NO_PATCH, [1]), unpatched_wheel=True)
+    job = prepared.unpatched_wheel_job()
     pending = {}
     for requirements in (prepared.manifest.requirements, prepared.manifest.fixed_requirements):
         if requirements:

@@ -173,6 +173,13 @@ class PreparedTask:
         self, phase: Phase, fix: AppliedPatch, repeats: Iterable[int], *, calls: int = 0
     ) -> Job:
         """The job that runs these repeats of a phase. Without repeats, it only builds."""
+        return replace(self._plain_job(phase, fix, repeats), calls=calls, rewound=self.rewound)
+
+    def unpatched_wheel_job(self) -> Job:
+        """The job that runs the tests once on a wheel as it was released. It needs no solution."""
+        return replace(self._plain_job("base", NO_PATCH, [1]), unpatched_wheel=True)
+
+    def _plain_job(self, phase: Phase, fix: AppliedPatch, repeats: Iterable[int]) -> Job:
         archive = None if self.manifest.snapshot_is_runtime_wheel else self.snapshot.archive
         return Job(
             phase=phase,
@@ -192,9 +199,7 @@ class PreparedTask:
             timeout=self.manifest.tests.timeout,
             source_paths=self.manifest.tests.source_paths,
             isolation="class" if self.as_recorded else self.manifest.tests.isolation,
-            calls=calls,
             compile_jobs=self.session.jobs,
-            rewound=self.rewound,
         )
 
     def submit(

@@ -1,12 +1,11 @@
 """Run a task's tests on released wheels, with nothing of the task laid over them."""
 
 import re
-from dataclasses import replace
 
 from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.report import RepeatResult
 from swe_tasks.pipeline.execution.patch_run import PatchRun
-from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, PreparedTask
+from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.execution.second_try import StartedJob
 from swe_tasks.runners.environment import Environment
 from swe_tasks.verdict.controls import (
@@ -20,8 +19,7 @@ from swe_tasks.verdict.models import TaskResult
 
 def start_unpatched_wheel_run(prepared: PreparedTask, environment: Environment) -> StartedJob:
     """Start one repeat of the task's tests on the environment's wheel, as it was released."""
-    job = replace(prepared.job("base", NO_PATCH, [1]), unpatched_wheel=True, rewound={})
-    return StartedJob(prepared, job, environment)
+    return StartedJob(prepared, prepared.unpatched_wheel_job(), environment)
 
 
 def check_wheel_lacks_fix(

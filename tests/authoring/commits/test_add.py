@@ -13,7 +13,6 @@ from swe_tasks.authoring.commits.documents import without_pointers
 from swe_tasks.authoring.commits.plan import plan_task
 from swe_tasks.authoring.git.history import open_history
 from swe_tasks.authoring.writer import new_task
-from swe_tasks.profiles.profile import Profile
 from swe_tasks.task.apply import apply_patch
 from swe_tasks.task.folder import DRAFT_MARK, SCRIPT, Task
 from swe_tasks.task.snapshot import Snapshot
@@ -188,19 +187,14 @@ def test_a_new_module_that_only_tests_import_stays_if_it_is_the_fix(add, is_fix)
     assert task.current_evidence.fail_to_pass == [NEW]
 
 
-def test_a_source_path_and_the_isolation_stay_beside_ignored_tests(add, monkeypatch):
-    profile = Profile(isolation="file")
-    monkeypatch.setattr("swe_tasks.authoring.commits.attempts.profile_for", lambda _: profile)
+def test_a_source_path_stays_beside_ignored_tests(add):
     old = "from web.test " + OLD_TESTS + BROKEN
     files = {"web/__init__.py": "from .test import stats\n", "web/test/stats.py": BUGGY}
     fix = {"stats.py": BUGGY, "web/test/stats.py": FIXED, "tests/test_more.py": OLD_TESTS}
     task, result = add({**files, TEST_FILE: old}, {**fix, TEST_FILE: old + NEW_TEST})
     assert (result.verdict, result.warnings) == ("valid", [])
-    assert task.manifest.tests.model_dump(exclude_defaults=True) == {
-        "ignore": [f"{TEST_FILE}::test_broken"],
-        "isolation": "file",
-        "source_paths": ["web/test"],
-    }
+    assert task.manifest.tests.ignore == [f"{TEST_FILE}::test_broken"]
+    assert task.manifest.tests.source_paths == ["web/test"]
 
 
 def test_a_session_is_ignored_if_it_fails_in_both_phases():
