@@ -1,13 +1,17 @@
 """The settings that say where packages are looked for, as a part of the key of cached pins."""
 
+import ast
 import configparser
 import contextlib
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 from platformdirs import site_config_dir, user_config_path
+
+from .commands import log_command
 
 _PIP_SETTINGS = ("index-url", "extra-index-url", "find-links", "no-index")
 _VARIABLES = (
@@ -17,6 +21,12 @@ _VARIABLES = (
     *("UV_FORK_STRATEGY", "UV_TORCH_BACKEND"),
 )
 _USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
+_PIP_SETTING = re.compile(r"^(:env:|global|download)\.([\w-]+)=(.*)$", re.MULTILINE)
+_UV_OPTION_FOR_PIP_SETTING = {
+    "index-url": "--default-index",
+    "extra-index-url": "--index",
+    "find-links": "--find-links",
+}
 
 
 def index_settings() -> list[str]:
@@ -34,6 +44,34 @@ def index_settings() -> list[str]:
                 if name.replace("_", "-").removeprefix("--") in _PIP_SETTINGS:
                     lines.append(f"{section}.{name}={value}")
     return [_USER_AND_PASSWORD.sub("", line) for line in lines]
+
+
+def uv_index_options(pip_config: str) -> list[str]:
+    """The options that make uv look where pip will, from the output of `pip config list`.
+
+    They must agree, as uv resolves and pip downloads.
+    """
+    # In reverse order the sections are global, download, :env:. The later one wins, as in pip.
+    rows = sorted(_PIP_SETTING.findall(pip_config), reverse=True)
+    pip_settings = {name: ast.literal_eval(value) for _section, name, value in rows}
+    options = ["--index-strategy=unsafe-best-match"]  # as pip chooses
+    for name, option in _UV_OPTION_FOR_PIP_SETTING.items():
+        places = pip_settings.get(name, "").split()
+        options += [f"{option}={place}" for place in places if _is_url_or_exists(place)]
+    if pip_settings.get("no-index", "").lower() in ("1", "true", "yes"):
+        options.append("--no-index")
+    return options
+
+
+def read_pip_config() -> str:
+    command = [sys.executable, "-I", "-m", "pip", "config", "list"]
+    log_command(command)
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+
+
+def _is_url_or_exists(place: str) -> bool:
+    """Whether uv can take this place. It fails on a missing folder, which pip passes over."""
+    return "://" in place or os.path.exists(place)
 
 
 def _pip_files() -> list[Path]:

@@ -1,11 +1,9 @@
 """Resolve requirements to hashed pins, for Python 3.11 and later on Linux."""
 
-import ast
 import hashlib
 import logging
 import os
 import re
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -18,8 +16,8 @@ from swe_tasks.harness.contract.hashing import content_hash
 from swe_tasks.task.lock import Pin, Resolution
 from swe_tasks.task.manifest import MANIFEST
 
-from .commands import log_command, run_uv, without_credentials
-from .indexes import index_settings
+from .commands import run_uv, without_credentials
+from .indexes import index_settings, read_pip_config, uv_index_options
 
 logger = logging.getLogger(__name__)
 
@@ -29,12 +27,6 @@ _SUPPORTED_WHEEL = re.compile(
 )
 _RESOLVER_OPTIONS = ("--universal", "--python-version=3.11", "--only-binary=:all:")
 _ALWAYS_TRUE_MARKER = "python_full_version >= '3.11'"
-_PIP_SETTING = re.compile(r"^(:env:|global|download)\.([\w-]+)=(.*)$", re.MULTILINE)
-_UV_OPTION_FOR_PIP_SETTING = {
-    "index-url": "--default-index",
-    "extra-index-url": "--index",
-    "find-links": "--find-links",
-}
 
 
 def resolve(requirements: list[str], implied: list[str] | None) -> Resolution:
@@ -74,23 +66,6 @@ def parse_pins(pylock: str) -> list[Pin]:
     return [_parse_pin(package) for package in tomllib.loads(pylock).get("packages", [])]
 
 
-def uv_index_options(pip_config: str) -> list[str]:
-    """The options that make uv look where pip will, from the output of `pip config list`.
-
-    They must agree, as uv resolves and pip downloads.
-    """
-    # In reverse order the sections are global, download, :env:. The later one wins, as in pip.
-    rows = sorted(_PIP_SETTING.findall(pip_config), reverse=True)
-    pip_settings = {name: ast.literal_eval(value) for _section, name, value in rows}
-    options = ["--index-strategy=unsafe-best-match"]  # as pip chooses
-    for name, option in _UV_OPTION_FOR_PIP_SETTING.items():
-        places = pip_settings.get(name, "").split()
-        options += [f"{option}={place}" for place in places if _is_url_or_exists(place)]
-    if pip_settings.get("no-index", "").lower() in ("1", "true", "yes"):
-        options.append("--no-index")
-    return options
-
-
 def _compile(requirements: list[str], *, with_dependencies: bool) -> list[Pin]:
     logger.info("resolving %s", without_credentials(", ".join(requirements)))
     options = [
@@ -98,7 +73,7 @@ def _compile(requirements: list[str], *, with_dependencies: bool) -> list[Pin]:
         f"--python={sys.executable}",
         "--format=pylock.toml",
         "--generate-hashes",
-        *uv_index_options(_read_pip_config()),
+        *uv_index_options(read_pip_config()),
     ]
     if not with_dependencies:
         options.append("--no-deps")
@@ -117,17 +92,6 @@ def _compile(requirements: list[str], *, with_dependencies: bool) -> list[Pin]:
         f"could not look up {', '.join(requirements)}",
         f"Check the network and the package index (PIP_INDEX_URL), then run again. {stderr}",
     )
-
-
-def _read_pip_config() -> str:
-    command = [sys.executable, "-I", "-m", "pip", "config", "list"]
-    log_command(command)
-    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
-
-
-def _is_url_or_exists(place: str) -> bool:
-    """Whether uv can take this place. It fails on a missing folder, which pip passes over."""
-    return "://" in place or os.path.exists(place)
 
 
 def _parse_pin(package: dict[str, Any]) -> Pin:

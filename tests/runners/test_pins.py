@@ -12,7 +12,8 @@ from support.limits import cut_short
 from swe_tasks import cache
 from swe_tasks.errors import TaskError
 from swe_tasks.runners import pins
-from swe_tasks.runners.pins import lock_key, parse_pins, resolve, uv_index_options
+from swe_tasks.runners.indexes import uv_index_options
+from swe_tasks.runners.pins import lock_key, parse_pins, resolve
 
 SHA256 = "a" * 64
 
