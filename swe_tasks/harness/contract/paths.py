@@ -21,6 +21,9 @@ IGNORED_NAMES = frozenset(
 
 SCRIPT = "tests/test.sh"
 
+# Tells the supervisor the `bin/python` of the runtime's environment, if that is not its own.
+RUNTIME_PYTHON_VARIABLE = "SWE_TASKS_PYTHON"
+
 # Where an exported image keeps things.
 TESTBED = "/testbed"
 PYTHON = "/opt/runtime/bin/python"

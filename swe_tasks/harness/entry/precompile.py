@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import sysconfig
 from pathlib import Path
 
 from ..builds.graft.toolchain import Toolchain
@@ -11,6 +10,7 @@ from ..contract.bundle import Bundle
 from ..contract.paths import IMAGE_DATA_DIR
 from ..contract.report import JobFailedError
 from ..system.store import Store
+from ..workspace.runtime import runtime
 
 _SENT = Path("/")  # where the host has put the headers, if a verification has compiled them
 
@@ -20,7 +20,7 @@ def main(folder: Path) -> int:
     config = Bundle.read(folder).job.project.graft
     if config is None:
         return 0
-    site = Path(sysconfig.get_path("purelib"))
+    site = runtime().site_packages
     try:
         headers = Toolchain(config, site, Store(_SENT)).precompile()
     except JobFailedError:

@@ -1,4 +1,4 @@
-"""Rewind the wheel that this Python has installed, for an agent to work on.
+"""Rewind the wheel that the runtime has installed, for an agent to work on.
 
 It leaves no sign of which files have changed: their times, bytecode and recorded hashes all fit.
 """
@@ -10,22 +10,21 @@ import csv
 import hashlib
 import io
 import os
-import py_compile
 import re
-import sysconfig
-from importlib.util import cache_from_source
+import subprocess
 from pathlib import Path
 
 from ..builds.graft.toolchain import set_aside
 from ..contract.bundle import Bundle
 from ..contract.job import Job
 from ..contract.paths import translate_path
+from ..workspace.runtime import runtime
 
 
 def main(folder: Path, library: str = "") -> int:
     """Install the rewound files of the bundle in `folder`, and the `library` of its units."""
     job = Bundle.read(folder).job
-    site = Path(sysconfig.get_path("purelib"))
+    site = runtime().site_packages
     contents = _contents(job, site)
     graft = job.project.graft
     if library and graft:
@@ -66,15 +65,22 @@ def _replace(file: Path, data: bytes | None) -> None:
 
 def _replace_bytecode(source: Path) -> None:
     """Compile a module anew. Its old bytecode would give its old text away."""
-    bytecode = Path(cache_from_source(str(source)))
+    bytecode = _bytecode_of(source)
     if not bytecode.exists():
         return
     folder_time = bytecode.parent.stat().st_mtime_ns
     time = bytecode.stat().st_mtime_ns
     bytecode.unlink()
-    if source.exists() and py_compile.compile(str(source), quiet=2):
+    if source.exists():
+        command = [str(runtime().python), "-IB", "-m", "py_compile", str(source)]
+        subprocess.run(command, capture_output=True, check=False)
+    if bytecode.exists():
         os.utime(bytecode, ns=(time, time))
     os.utime(bytecode.parent, ns=(folder_time, folder_time))
+
+
+def _bytecode_of(source: Path) -> Path:
+    return source.parent / "__pycache__" / f"{source.stem}.{runtime().cache_tag}.pyc"
 
 
 def _update_record(record: Path, contents: dict[str, bytes | None]) -> None:
@@ -82,7 +88,7 @@ def _update_record(record: Path, contents: dict[str, bytes | None]) -> None:
     rows = list(csv.reader(io.StringIO(record.read_text(encoding="utf-8"))))
     if not any(row[0] in contents for row in rows):
         return
-    gone = {cache_from_source(place) for place, data in contents.items() if data is None}
+    gone = {str(_bytecode_of(Path(place))) for place, data in contents.items() if data is None}
     kept = [row for row in rows if row[0] not in contents and row[0] not in gone]
     for place, data in contents.items():
         if data is not None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pkgutil
 import re
-import sysconfig
 from functools import cached_property
 from pathlib import Path
 from zipfile import ZipFile
@@ -15,6 +14,7 @@ from ..contract.job import Job, Phase
 from ..contract.paths import translate_path
 from ..policy.protected_files import TEST_FOLDERS, imported_as, is_helper, is_protected, is_source
 from .folders import TREE
+from .runtime import runtime
 from .tree_sync import Link, Packed, Patched, TreeSpec, put_entry
 
 
@@ -28,7 +28,7 @@ class Sources:
         self._origin = origin
         self._members = set(origin.namelist()) if origin else set()
         self._installed_modules = _modules_in(str(site))
-        standard_modules = _modules_in(sysconfig.get_path("stdlib"))
+        standard_modules = _modules_in(str(runtime().standard_library))
         self._reserved_names = TEST_FOLDERS | self._installed_modules | standard_modules
         # The job's changes, without those that a patch has no say over.
         self.changes: Files = {

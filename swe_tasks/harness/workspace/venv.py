@@ -12,11 +12,10 @@ from pathlib import Path
 
 from ..contract.files import EXECUTABLE, File
 from .folders import BEFORE_IMPORT, SHIMS, SITE, VENV, VIEW
+from .runtime import runtime
 from .tree_sync import Link, TreeSpec
 
 _HERE = Path(__file__).parent
-_VERSIONED_PYTHON = f"python3.{sys.version_info.minor}"
-_PYTHON_NAMES = ("python", "python3", _VERSIONED_PYTHON)
 _PYTEST_NAMES = ("pytest", "py.test")
 _PYTHON_SCRIPT_START = re.compile(rb"#!(.*python|/bin/sh\n'''exec')")
 # Otherwise the PATH would lead to the pip of the user's own Python.
@@ -28,10 +27,10 @@ exit 1
 
 def venv_spec(python: Path) -> TreeSpec:
     """A virtual environment that runs startup_hook.py. Its interpreter is to be at `python`."""
-    real_python = os.path.realpath(sys.executable)
+    real_python = runtime().base_python
     settings = f"home = {os.path.dirname(real_python)}\ninclude-system-site-packages = false\n"
     install_hook = f"import swe_boot; swe_boot.install({VIEW!r}, {SITE!r}, {BEFORE_IMPORT!r})\n"
-    packages = f"{VENV}/lib/{_VERSIONED_PYTHON}/site-packages"
+    packages = f"{VENV}/lib/{runtime().standard_library.name}/site-packages"
     spec: TreeSpec = {
         f"{VENV}/pyvenv.cfg": File.of(settings),
         f"{packages}/swe_boot.py": File.of((_HERE / "startup_hook.py").read_bytes()),
@@ -41,7 +40,7 @@ def venv_spec(python: Path) -> TreeSpec:
         spec[f"{VENV}/bin/{name}"] = File.of(_NO_PIP, EXECUTABLE)
     for script in _console_scripts():
         spec[f"{VENV}/bin/{script.name}"] = _console_script_wrapper(python, script)
-    for name in _PYTHON_NAMES:
+    for name in _python_names():
         spec[f"{VENV}/bin/{name}"] = Link(real_python)
     for name in _PYTEST_NAMES:
         spec[f"{VENV}/bin/{name}"] = _shell_wrapper(python, "-m", "pytest")
@@ -53,8 +52,13 @@ def shims_spec(sandbox_folder: Path, python: Path) -> TreeSpec:
     start_shim = (os.path.realpath(sys.executable), "-IS", _HERE / "python_shim.py", sandbox_folder)
     return {
         f"{SHIMS}/{name}": _shell_wrapper(*start_shim, python.with_name(name))
-        for name in (*_PYTHON_NAMES, *_PYTEST_NAMES)
+        for name in (*_python_names(), *_PYTEST_NAMES)
     }
+
+
+def _python_names() -> tuple[str, ...]:
+    major, minor = runtime().version
+    return "python", f"python{major}", f"python{major}.{minor}"
 
 
 def _console_scripts() -> Iterator[Path]:
@@ -62,7 +66,7 @@ def _console_scripts() -> Iterator[Path]:
 
     Left as they are, they would start the runtime's Python, which knows nothing of the build.
     """
-    for file in Path(sys.prefix, "bin").iterdir():
+    for file in (runtime().prefix / "bin").iterdir():
         with contextlib.suppress(OSError), file.open("rb") as source:
             if _PYTHON_SCRIPT_START.match(source.read(400)):
                 yield file

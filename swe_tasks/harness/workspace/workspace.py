@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
-import sysconfig
 from pathlib import Path
 
 from ..contract.files import File
@@ -13,6 +11,7 @@ from ..contract.removal import remove_tree
 from ..policy.inherited import inherited_variables
 from ..policy.protected_files import is_configuration
 from .folders import CONFIGURATION, HOME, ROOT, SHIMS, SITE, TMP, TREE, VENV, VIEW
+from .runtime import runtime
 from .sources import Sources
 from .tree_sync import Link, TreeSpec, TreeSync, copies
 from .venv import shims_spec, venv_spec
@@ -43,7 +42,7 @@ class Workspace:
 
     def __init__(self, folder: Path, shared_scratch: tuple[Path, ...] = ()) -> None:
         self.folder = folder
-        self.installed = Path(sysconfig.get_path("purelib"))  # the runtime's own site-packages
+        self.installed = runtime().site_packages
         self.root = folder / ROOT
         self.tree = self.root / TREE
         self.site = self.root / SITE
@@ -104,7 +103,7 @@ class Workspace:
 
     def environment(self, sources: Sources, repeat: int) -> dict[str, str]:
         """The whole environment of a build or a test. Little of the caller's own is in it."""
-        folders = [self.python.parent, Path(sys.prefix, "bin"), os.environ["PATH"]]
+        folders = [self.python.parent, runtime().prefix / "bin", os.environ["PATH"]]
         return {
             **inherited_variables(),
             "PATH": os.pathsep.join(map(str, folders)),
