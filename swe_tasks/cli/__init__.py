@@ -30,7 +30,7 @@ _COMMANDS = {
     "matrix": "divide tasks into the jobs of a GitHub Actions matrix",
     "report": "merge result files into Markdown, HTML, JUnit XML or JSON",
     "lint": "find faults in tasks without running them",
-    "import": "turn SWE-Paddle community folders into tasks",
+    "import": "turn SWE-bench rows or SWE-Paddle community folders into tasks",
     "list": "show tasks and their recorded verdicts",
     "doctor": "show what this machine can run, and how to get the rest",
     "clean": "free the space that the cache and the images take",

@@ -10,10 +10,12 @@ from rich.text import Text
 from swe_tasks.authoring.community.clone import Clone
 from swe_tasks.authoring.community.importer import Imported, find_folders, import_folder
 from swe_tasks.authoring.git.history import open_history
+from swe_tasks.authoring.rows.read import is_rows_file
 from swe_tasks.errors import MachineError, UsageError
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.text import count, one_line
 
+from . import import_rows
 from .arguments import add_json
 from .terminal import ProgressDisplay, console, print_json, status
 
@@ -24,17 +26,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "folders",
         nargs="+",
         type=Path,
-        metavar="FOLDER",
-        help="a community folder, or a folder of them",
+        metavar="ROWS|FOLDER",
+        help="a file of SWE-bench rows, a community folder, or a folder of such folders",
     )
     add("--into", required=True, type=Path, metavar="DIR", help="gets one new folder per task")
     add("--repo", metavar="CLONE", help="a clone or a git URL that has the base commits")
     add("--stand-in", metavar="REV", help="the clone's commit to use where it lacks a task's base")
     add("--recount", action="store_true", help="correct hunk headers that miscount their lines")
+    import_rows.configure(parser)
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    if any(map(is_rows_file, args.folders)):
+        return import_rows.run(args)
+    import_rows.refuse_options(args)
     if args.stand_in and not args.repo:
         raise UsageError("--stand-in names a commit of a clone. Give the clone with --repo.")
     folders = find_folders(args.folders)

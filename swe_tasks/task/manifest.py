@@ -4,6 +4,7 @@ import difflib
 import posixpath
 import re
 import tomllib
+from datetime import date
 from typing import Annotated, Literal, Self, get_args
 from urllib.parse import unquote, urlparse
 
@@ -108,6 +109,8 @@ class Source(_Table):
 
     pr: int | None = None
     base_commit: str | None = None
+    created_at: date | None = None  # the fix's date
+    version: str | None = None  # the project's, such as "2.3"
 
 
 class Origin(_Table):

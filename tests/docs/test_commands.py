@@ -20,7 +20,7 @@ INTRODUCTION, *_PARTS = re.split(r"^## (.+)\n", PAGE, flags=re.MULTILINE)
 SECTIONS = dict(zip(_PARTS[::2], _PARTS[1::2], strict=True))
 COMMANDS = [title for title in SECTIONS if title not in NOT_COMMANDS]
 # A flag with its value or its choices, or else a positional argument.
-ARGUMENT = re.compile(r"--[a-z-]+(?: \{[a-z,]+\}| [A-Z][A-Z/|]*)?|[A-Z]+(?:\.json)?")
+ARGUMENT = re.compile(r"--[a-z-]+(?: \{[a-z,]+\}| [A-Z][A-Z/|]*)?|[A-Z][A-Z|]*(?:\.json)?")
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def explained_in(title):
     """The names in the first column of a section's table, without their values."""
     names = set()
     for cell in re.findall(r"^\| (`.*?) \|", SECTIONS[title], re.MULTILINE):
-        names.update(code.split()[0] for code in re.findall(r"`(.*?)`", cell))
+        names.update(code.split()[0].replace("\\|", "|") for code in re.findall(r"`(.*?)`", cell))
     return names
 
 

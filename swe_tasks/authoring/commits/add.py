@@ -25,7 +25,7 @@ def build_task(
     except TaskError as error:
         # No task is written, so a place in one of its patches would point at nothing.
         problem = error.problem if error.file in (SOLUTION, TEST_PATCH) else str(error)
-        message = f"{plan.change.head[:12]} can't make a task: {problem}"
+        message = f"{plan.change.name} can't make a task: {problem}"
         raise UnusableCommitError(error.code, message) from error
 
 

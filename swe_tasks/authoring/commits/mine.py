@@ -15,18 +15,16 @@ from pydantic import BaseModel
 from swe_tasks import cache
 from swe_tasks.authoring.git.change import UnusableCommitError
 from swe_tasks.authoring.git.history import History
-from swe_tasks.authoring.git.repository import git_stderr
 from swe_tasks.authoring.writer import draft_task, publish
-from swe_tasks.errors import TaskError, UsageError
+from swe_tasks.errors import TaskError
 from swe_tasks.harness.contract.hashing import content_hash
-from swe_tasks.pipeline.error_notes import note_from_error
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.folder import Task
-from swe_tasks.task.git import GitCommandError
 from swe_tasks.task.notes import WHEEL_HOLDS_FIX, Note
 
 from .add import build_task
 from .plan import NO_CHOICES, Choices, TaskPlan, plan_task
+from .reasons import reason_from_error, reasons_against
 
 logger = logging.getLogger(__name__)
 
@@ -168,7 +166,7 @@ def _build_and_remember(plan: TaskPlan, into: Path, session: Session) -> Mined:
     try:
         mined = _build(plan, into, session)
     except Exception as error:
-        mined = _result(plan, [_reason_from_error(error)])
+        mined = _result(plan, [reason_from_error(error)])
     if mined.status == "dropped":
         cache.write(_dropped_cache_path(plan, session), mined.model_dump_json())
     return mined
@@ -179,9 +177,7 @@ def _build(plan: TaskPlan, into: Path, session: Session) -> Mined:
     with draft_task(plan.id) as draft:
         result = build_task(draft, plan, session)
         if result.verdict != "valid":
-            # These warnings say why the verdict stops short, and what would settle it.
-            caveats = [note for note in result.warnings if note.code == result.verdict]
-            return _result(plan, [*result.reasons, *caveats])
+            return _result(plan, reasons_against(result))
         barred = [note for note in result.warnings if note.code == WHEEL_HOLDS_FIX]
         if barred:
             session.progress("", f"Warning: {plan.id}: {barred[0].message}")
@@ -206,18 +202,6 @@ def _status(reasons: list[Note]) -> Status:
     if reasons:
         return "dropped"
     return "kept"
-
-
-def _reason_from_error(error: Exception) -> Note:
-    """The reason for a commit whose build has raised. The traceback goes to the debug log."""
-    if not isinstance(error, UsageError | GitCommandError):
-        return note_from_error(error)
-    logger.debug("a commit's build is cut short", exc_info=error)
-    if isinstance(error, UnusableCommitError):
-        return Note(code=error.code, message=str(error))
-    if isinstance(error, GitCommandError):
-        return Note(code="error", message=f"git failed: {git_stderr(error)}")
-    return Note(code="error", message=str(error))
 
 
 def _dropped_cache_path(plan: TaskPlan, session: Session) -> Path:

@@ -3,11 +3,13 @@
 import logging
 import re
 from dataclasses import dataclass
+from datetime import date
 
 from swe_tasks.authoring.git.change import Change
 from swe_tasks.authoring.git.history import History
 from swe_tasks.authoring.git.repository import open_repo
 from swe_tasks.authoring.git.split import Split, split
+from swe_tasks.authoring.git.tags import version_at
 from swe_tasks.errors import UsageError
 from swe_tasks.profiles import profile_for, profile_for_tree
 from swe_tasks.profiles.profile import Profile
@@ -41,15 +43,23 @@ class TaskPlan:
     change: Change
     files: Split
     choices: Choices
+    created_at: date
+    version: str | None  # the project's
 
 
-def plan_task(history: History, change: Change, choices: Choices = NO_CHOICES) -> TaskPlan:
-    """Name the task and split its files. Raises `UnusableCommitError` if it lacks code or tests."""
+def plan_task(
+    history: History, change: Change, choices: Choices = NO_CHOICES, files: Split | None = None
+) -> TaskPlan:
+    """Name the task, and split its files unless they are given.
+
+    Raises `UnusableCommitError` if it lacks code or tests.
+    """
     logger.info("the change is %s..%s: %s", change.base[:12], change.head[:12], change.title)
     with open_repo(change.git_dir) as repo:
         # Known by its tree, so that a fork or a clone without a remote is known as well.
         profile = profile_for_tree(lambda path: bool(repo.git.ls_tree(change.base, "--", path)))
-        files = split(repo, change, profile.is_built)
+        files = files or split(repo, change, profile.is_built)
+        version = version_at(repo, change.base)
     if choices.wheel and profile.releases and profile_for(choices.wheel.wheel) != profile:
         raise UsageError(
             f"--wheel {choices.wheel.wheel} is no wheel of {profile.repo}. "
@@ -67,6 +77,8 @@ def plan_task(history: History, change: Change, choices: Choices = NO_CHOICES) -
         change=change,
         files=files,
         choices=choices,
+        created_at=change.day,
+        version=version,
     )
 
 

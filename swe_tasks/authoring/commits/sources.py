@@ -35,7 +35,9 @@ def write_sources(task: Task, plan: TaskPlan) -> None:
         schema_version=1,
         repo=plan.repo,
         title=change.title,
-        source=Source(pr=change.pr, base_commit=change.base),
+        source=Source(
+            pr=change.pr, base_commit=change.base, created_at=plan.created_at, version=plan.version
+        ),
         snapshot=origin,
         tests=Tests(
             timeout=plan.choices.timeout or plan.profile.first_timeout,

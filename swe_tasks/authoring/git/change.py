@@ -27,3 +27,9 @@ class Change:
     title: str
     body: str
     pr: int | None
+    label: str = ""  # what to call it, if `head` is a commit of our own making
+
+    @property
+    def name(self) -> str:
+        """What a message calls the change."""
+        return self.label or self.head[:12]

@@ -93,6 +93,20 @@ def split(repo: Repo, change: Change, is_built: Callable[[str], bool] = lambda _
     )
 
 
+def given_split(repo: Repo, change: Change, tests: Collection[str]) -> Split:
+    """The split that a dataset has made already: these files are tests, and the others are not."""
+    files = list(_changed_files(repo, change))
+    solution = [file.path for file in files if file.path not in tests]
+    return Split(
+        tests=[file.path for file in files if file.path in tests],
+        solution=solution,
+        source_paths=find_source_paths(_tree_after(repo, change, files), solution),
+        source_data=[],
+        unclaimed=[],
+        disputed=[],
+    )
+
+
 def diff(repo: Repo, change: Change, paths: Collection[str]) -> bytes:
     """The patch for those files of a change that are among `paths`.
 

@@ -1,0 +1,32 @@
+"""Why a change has made no valid task, as `mine` and `import` report it."""
+
+import logging
+
+from swe_tasks.authoring.git.change import UnusableCommitError
+from swe_tasks.authoring.git.repository import git_stderr
+from swe_tasks.errors import UsageError
+from swe_tasks.pipeline.error_notes import note_from_error
+from swe_tasks.task.git import GitCommandError
+from swe_tasks.task.notes import Note
+from swe_tasks.verdict.models import TaskResult
+
+logger = logging.getLogger(__name__)
+
+
+def reasons_against(result: TaskResult) -> list[Note]:
+    """The reasons of a verdict. There are none for a valid task."""
+    # These warnings say why the verdict stops short, and what would settle it.
+    caveats = [note for note in result.warnings if note.code == result.verdict]
+    return [*result.reasons, *caveats]
+
+
+def reason_from_error(error: Exception) -> Note:
+    """The reason for a change whose build has raised. The traceback goes to the debug log."""
+    if not isinstance(error, UsageError | GitCommandError):
+        return note_from_error(error)
+    logger.debug("a change's build is cut short", exc_info=error)
+    if isinstance(error, UnusableCommitError):
+        return Note(code=error.code, message=str(error))
+    if isinstance(error, GitCommandError):
+        return Note(code="error", message=f"git failed: {git_stderr(error)}")
+    return Note(code="error", message=str(error))

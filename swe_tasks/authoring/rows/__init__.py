@@ -1,0 +1,1 @@
+"""`import` of SWE-bench rows: build each as `add` would, and audit its lists of tests."""
