@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 logger = logging.getLogger(__name__)
@@ -13,7 +13,9 @@ logger = logging.getLogger(__name__)
 _URL = re.compile(r"://(?:\S*@)?(?P<host>[^/?#\s]*)\S*")
 
 
-def run_uv(*arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+def run_uv(
+    *arguments: str | Path, stdin: str = "", variables: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     """Run uv without its configuration files and Python's variables. The caller checks the end."""
     from uv import find_uv_bin
 
@@ -21,9 +23,15 @@ def run_uv(*arguments: str | Path, stdin: str = "") -> subprocess.CompletedProce
     command += [str(argument) for argument in arguments]
     log_command(command)
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    env.update(variables or {})
     return subprocess.run(
         command, input=stdin, env=env, capture_output=True, text=True, check=False
     )
+
+
+def pip_environment() -> dict[str, str]:
+    """The environment for a pip whose output we read. It outranks `quiet` in pip's files too."""
+    return {**os.environ, "PIP_QUIET": "0", "PIP_VERBOSE": "0"}
 
 
 def log_command(command: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""The settings that say where packages are looked for, as a part of the key of cached pins."""
+"""Where packages are looked for: pip's settings, which uv is made to follow."""
 
 import ast
 import configparser
@@ -11,7 +11,9 @@ from pathlib import Path
 
 from platformdirs import site_config_dir, user_config_path
 
-from .commands import log_command
+from swe_tasks.errors import MachineError
+
+from .commands import log_command, pip_environment, run_uv, without_credentials
 
 _PIP_SETTINGS = ("index-url", "extra-index-url", "find-links", "no-index")
 _VARIABLES = (
@@ -27,6 +29,10 @@ _UV_OPTION_FOR_PIP_SETTING = {
     "extra-index-url": "--index",
     "find-links": "--find-links",
 }
+_UV_INDEX_VARIABLES = ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
+_TRUE_WORDS = ("1", "on", "t", "true", "y", "yes")
+_SECTIONS = ("global", "download", ":env:")  # the later one wins, as in pip
+_REFUSAL = re.compile(r"401 Unauthorized|403 Forbidden")
 
 
 def index_settings() -> list[str]:
@@ -46,27 +52,117 @@ def index_settings() -> list[str]:
     return [_USER_AND_PASSWORD.sub("", line) for line in lines]
 
 
+def run_uv_on_indexes(*arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    """Run a `uv pip` command with pip's indexes and certificates. The caller checks the end.
+
+    Raises `MachineError` if it finds no solution while an index refuses to answer.
+    """
+    pip_config = read_pip_config()
+    settings = _parse_settings(pip_config)
+    options = uv_index_options(pip_config)
+    done = run_uv(*arguments, *options, stdin=stdin, variables=_uv_variables(settings))
+    if done.returncode != 0 and "No solution found" in done.stderr:
+        for index in _indexes(settings):
+            _check_access(index, settings)
+    return done
+
+
 def uv_index_options(pip_config: str) -> list[str]:
     """The options that make uv look where pip will, from the output of `pip config list`.
 
     They must agree, as uv resolves and pip downloads.
     """
-    # In reverse order the sections are global, download, :env:. The later one wins, as in pip.
-    rows = sorted(_PIP_SETTING.findall(pip_config), reverse=True)
-    pip_settings = {name: ast.literal_eval(value) for _section, name, value in rows}
+    settings = _parse_settings(pip_config)
     options = ["--index-strategy=unsafe-best-match"]  # as pip chooses
     for name, option in _UV_OPTION_FOR_PIP_SETTING.items():
-        places = pip_settings.get(name, "").split()
+        places = settings.get(name, "").split()
         options += [f"{option}={place}" for place in places if _is_url_or_exists(place)]
-    if pip_settings.get("no-index", "").lower() in ("1", "true", "yes"):
+    if _has_no_index(settings):
         options.append("--no-index")
-    return options
+    return options + _trusted_host_options(settings)
 
 
 def read_pip_config() -> str:
+    """The output of `pip config list`."""
     command = [sys.executable, "-I", "-m", "pip", "config", "list"]
     log_command(command)
-    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    done = subprocess.run(
+        command, env=pip_environment(), capture_output=True, text=True, check=False
+    )
+    if done.returncode != 0:  # going on would ask another index than the user's
+        said = without_credentials(" ".join((done.stdout + done.stderr).split()))
+        raise MachineError("pip can't read its configuration", f"Correct it. {said}")
+    return done.stdout
+
+
+def _parse_settings(pip_config: str) -> dict[str, str]:
+    """The settings that hold for `pip download`, by name. pip passes over an empty one."""
+    rows = sorted(_PIP_SETTING.findall(pip_config), key=lambda row: _SECTIONS.index(row[0]))
+    settings = {}
+    for _section, name, quoted in rows:
+        value = ast.literal_eval(quoted)
+        if value:
+            settings[name] = value
+    return settings
+
+
+def _has_no_index(settings: dict[str, str]) -> bool:
+    return settings.get("no-index", "").lower() in _TRUE_WORDS
+
+
+def _trusted_host_options(settings: dict[str, str]) -> list[str]:
+    return [f"--allow-insecure-host={host}" for host in settings.get("trusted-host", "").split()]
+
+
+def _uv_variables(settings: dict[str, str]) -> dict[str, str]:
+    """The variables that make uv connect as pip will."""
+    variables = {}
+    if "cert" in settings:
+        authorities = os.path.expanduser(settings["cert"])
+        variables["SSL_CERT_DIR" if os.path.isdir(authorities) else "SSL_CERT_FILE"] = authorities
+    if "client-cert" in settings:
+        variables["SSL_CLIENT_CERT"] = os.path.expanduser(settings["client-cert"])
+    if "proxy" in settings:
+        variables["HTTP_PROXY"] = variables["HTTPS_PROXY"] = settings["proxy"]
+    return variables
+
+
+def _indexes(settings: dict[str, str]) -> list[str]:
+    """The indexes on a server that the user has set."""
+    if _has_no_index(settings):
+        return []
+    values = [settings.get("index-url", ""), settings.get("extra-index-url", "")]
+    values += [os.environ.get(name, "") for name in _UV_INDEX_VARIABLES]
+    return [place for place in " ".join(values).split() if re.search(r"https?://", place)]
+
+
+def _check_access(index: str, settings: dict[str, str]) -> None:
+    """Raise `MachineError` if `index` does not let us look a package up.
+
+    Where uv weighs several indexes as pip does, it takes a refusal for "no such package". It
+    tells them apart when it asks one alone.
+    """
+    options = [
+        f"--default-index={index}",
+        "--index-strategy=first-index",
+        "--no-cache",
+        f"--python={sys.executable}",
+        *_trusted_host_options(settings),
+    ]
+    no_release = "pip==0.0.0"  # so that only a listing is fetched
+    done = run_uv(
+        "pip", "compile", "-", *options, stdin=no_release, variables=_uv_variables(settings)
+    )
+    shown = without_credentials(index)
+    refusal = _REFUSAL.search(done.stderr)
+    if refusal:
+        raise MachineError(
+            f"the package index {shown} answers {refusal[0]}",
+            "Check its user name and password, then run again.",
+        )
+    if done.returncode != 0 and "No solution found" not in done.stderr:
+        said = without_credentials(" ".join(done.stderr.split()))
+        raise MachineError(f"could not ask the package index {shown}", f"Run again. {said}")
 
 
 def _is_url_or_exists(place: str) -> bool:

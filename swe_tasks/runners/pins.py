@@ -16,8 +16,8 @@ from swe_tasks.harness.contract.hashing import content_hash
 from swe_tasks.task.lock import Pin, Resolution
 from swe_tasks.task.manifest import MANIFEST
 
-from .commands import run_uv, without_credentials
-from .indexes import index_settings, read_pip_config, uv_index_options
+from .commands import without_credentials
+from .indexes import index_settings, run_uv_on_indexes
 
 logger = logging.getLogger(__name__)
 
@@ -73,11 +73,10 @@ def _compile(requirements: list[str], *, with_dependencies: bool) -> list[Pin]:
         f"--python={sys.executable}",
         "--format=pylock.toml",
         "--generate-hashes",
-        *uv_index_options(read_pip_config()),
     ]
     if not with_dependencies:
         options.append("--no-deps")
-    done = run_uv("pip", "compile", "-", *options, stdin="\n".join(requirements))
+    done = run_uv_on_indexes("pip", "compile", "-", *options, stdin="\n".join(requirements))
     if done.returncode == 0:
         return parse_pins(done.stdout)
 

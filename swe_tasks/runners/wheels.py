@@ -18,7 +18,7 @@ from swe_tasks import cache
 from swe_tasks.errors import MachineError
 from swe_tasks.task.lock import Pin
 
-from .commands import log_command
+from .commands import log_command, pip_environment
 
 logger = logging.getLogger(__name__)
 
@@ -205,7 +205,12 @@ def _pip_download(folder: Path, target: PythonPlatform, progress: ProgressFn) ->
     package = ""
     package_output: list[str] = []
     with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        cwd=folder,
+        env=pip_environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     ) as pip:
         assert pip.stdout is not None
         for line in pip.stdout:
