@@ -1,7 +1,7 @@
 """Run git through GitPython, and turn a commit into an origin's archive.
 
-`Repo` and `isolated_git` ignore the repository that the caller's environment names. Plain `Git`
-does not, so it is for questions about the caller's own working tree.
+`Repo` and `isolated_git` ignore the caller's settings, and the repository that their environment
+names. Plain `Git` does not, so it is for questions about the caller's own working tree.
 """
 
 import logging
@@ -14,6 +14,7 @@ from swe_tasks.cache import creating, scratch
 from swe_tasks.errors import MachineError, TaskError
 from swe_tasks.harness.contract.files import SYMLINK
 
+from .git_settings import IGNORED_VARIABLES, LIST_SETTINGS, own_variables
 from .manifest import MANIFEST
 from .snapshot import leads_out, write_archive
 
@@ -29,6 +30,7 @@ __all__ = [
     "Repo",
     "archive_commit",
     "fetch_commit",
+    "init_bare",
     "isolated_git",
     "read_commit",
 ]
@@ -42,12 +44,12 @@ _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_OBJE
 
 
 class _OwnGit(Git):
-    """git that does not inherit the variables which name the caller's repository."""
+    """git without the variables that name the caller's repository, or change what git makes."""
 
     def execute(self, command: Any, *arguments: Any, **options: Any) -> Any:
         # GitPython can add to a command's environment, but not take away from it.
         unset = []
-        for name in _REPOSITORY_VARIABLES:
+        for name in (*_REPOSITORY_VARIABLES, *IGNORED_VARIABLES):
             if name in os.environ and name not in self.environment():
                 unset += ["-u", name]
         if unset:
@@ -68,6 +70,7 @@ class Repo(GitPythonRepo):
         self.git.update_environment(**dict.fromkeys(_REPOSITORY_VARIABLES))
         # GitPython's own choice expands `$NAME` in the path, and misses some bare repositories.
         self.git._working_dir = self.git_dir
+        _ignore_users_settings(self.git)
 
     def __enter__(self) -> Self:
         return self
@@ -85,6 +88,20 @@ class Repo(GitPythonRepo):
         """Whether it has no working tree."""
         setting = self.git.config("--file=config", "--bool", "core.bare", with_exceptions=False)
         return bool(setting == "true")
+
+
+def _ignore_users_settings(git: Git) -> None:
+    """Leave `git` only those of the user's settings that say how to reach a repository."""
+    listing = git.config(*LIST_SETTINGS, with_exceptions=False)
+    git.update_environment(**own_variables(listing))
+
+
+def init_bare(folder: Path) -> None:
+    """Make `folder` an empty bare repository, in git's default formats and without hooks."""
+    folder.mkdir(parents=True, exist_ok=True)
+    git = _OwnGit(folder)
+    git.update_environment(**own_variables(""))
+    git.init("--bare", "--template=", "--object-format=sha1")
 
 
 def isolated_git(folder: Path) -> Git:
@@ -148,7 +165,7 @@ def archive_commit(repo: Repo, commit: str, target: Path) -> None:
 
 
 def _new_bare_repo(folder: Path) -> Repo:
-    Repo.init(folder, bare=True).close()
+    init_bare(folder)
     return Repo(folder)
 
 

@@ -6,12 +6,8 @@ from swe_tasks.task.git import Repo
 
 from .change import Change
 from .messages import describe_change
-from .repository import find_commit
+from .repository import default_branch_tip, find_commit
 
-UPSTREAM_HEAD = "refs/remotes/upstream/HEAD"
-# Where the default branch may be, the likeliest first.
-_DEFAULT_BRANCH_PREFIXES = ("refs/remotes/upstream/", "refs/remotes/origin/", "refs/heads/")
-_DEFAULT_BRANCH_NAMES = ("HEAD", "develop", "main", "master")
 # What pull requests are made against. Any other branch may hold a part of the pull request itself.
 _TARGET_BRANCH = re.compile(
     r"refs/(heads|remotes/[^/]+)/"
@@ -51,7 +47,7 @@ def count_commits(repo: Repo, change: Change) -> int:
 
 def _target_tips(repo: Repo, head: str) -> set[str]:
     """The tips of the branches that `head` may be meant for, each before it merged `head`."""
-    default_tip = _default_branch_tip(repo) or head
+    default_tip = default_branch_tip(repo) or head
     if _tip_before_merge(repo, default_tip, head) == head:
         # After a fast-forward, nothing shows where it began, and an older branch would mislead.
         return set()
@@ -59,15 +55,6 @@ def _target_tips(repo: Repo, head: str) -> set[str]:
     branches += _branch_names(repo, "--contains", head)
     tips = set(repo.git.rev_parse(default_tip, *branches).split())
     return {_tip_before_merge(repo, tip, head) for tip in tips}
-
-
-def _default_branch_tip(repo: Repo) -> str | None:
-    for prefix in _DEFAULT_BRANCH_PREFIXES:
-        for name in _DEFAULT_BRANCH_NAMES:
-            tip = find_commit(repo, prefix + name)
-            if tip:
-                return tip
-    return find_commit(repo, "HEAD")
 
 
 def _branch_names(repo: Repo, *conditions: str) -> list[str]:

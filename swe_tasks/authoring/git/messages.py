@@ -6,10 +6,11 @@ from pathlib import Path
 from swe_tasks.task.git import Repo
 
 from .change import Change
-from .repository import find_commit
+from .repository import default_branch_tip, find_commit
 
 # How GitHub's merge commits and squash commits name their pull request.
 _NAMES_PR = re.compile(r"^Merge pull request #(\d+)\b.*|\s*\(#(\d+)\)$")
+_BRANCHES_AND_TAGS = ("--ignore-missing", "HEAD", "--branches", "--remotes", "--tags")
 
 
 def describe_change(repo: Repo, base: str, head: str, described_by: str) -> Change:
@@ -39,8 +40,33 @@ def describe_change(repo: Repo, base: str, head: str, described_by: str) -> Chan
 
 
 def list_commits_by_pr(repo: Repo) -> dict[int, list[str]]:
-    """Each pull request's merge commits, or else the commits that name it, oldest first."""
-    listing = repo.git.rev_list("--format=%H %s", "--encoding=UTF-8", "--all", "--")
+    """Each pull request's merge commits, or else the commits that name it, oldest first.
+
+    Rebasing copies a commit with its subject. So the default branch's merge outranks any other,
+    and what only another pull request's ref holds comes last.
+    """
+    default_tip = default_branch_tip(repo)
+    default_merges: dict[int, list[str]] = {}
+    if default_tip:
+        default_merges, _ = _commits_that_name_prs(repo, default_tip)
+    merges, others = _commits_that_name_prs(repo, *_BRANCHES_AND_TAGS)
+    stray_merges, stray_others = _commits_that_name_prs(repo, "--all", "--not", *_BRANCHES_AND_TAGS)
+    return stray_others | stray_merges | others | merges | default_merges
+
+
+def list_gitlab_merges(repo: Repo, number: int) -> list[str]:
+    """The commits that have merged a merge request, which GitLab names in their last line."""
+    pattern = f"^See merge request [^ ]*!{number}$"
+    return list(
+        repo.git.rev_list("--reverse", f"--grep={pattern}", *_BRANCHES_AND_TAGS, "--").split()
+    )
+
+
+def _commits_that_name_prs(
+    repo: Repo, *revisions: str
+) -> tuple[dict[int, list[str]], dict[int, list[str]]]:
+    """The merges and the other commits among `revisions`, by pull request and oldest first."""
+    listing = repo.git.rev_list("--format=%H %s", "--encoding=UTF-8", *revisions, "--")
     newest_first = re.findall(r"^([0-9a-f]{40}) (.*)", listing, re.MULTILINE)
     merges: dict[int, list[str]] = {}
     others: dict[int, list[str]] = {}
@@ -52,7 +78,7 @@ def list_commits_by_pr(repo: Repo) -> dict[int, list[str]]:
             merges.setdefault(number, []).append(commit)
         else:
             others.setdefault(number, []).append(commit)
-    return others | merges
+    return merges, others
 
 
 def _pr_number(subject: str) -> int | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from swe_tasks import cache
 from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.hashing import content_hash
-from swe_tasks.task.git import GitCommandError, Repo
+from swe_tasks.task.git import GitCommandError, Repo, init_bare
 
 from .addresses import without_credentials
 
@@ -15,6 +15,10 @@ logger = logging.getLogger(__name__)
 
 ALL_BRANCHES = "+refs/heads/*:refs/heads/*"
 _ALL_TAGS = "+refs/tags/*:refs/tags/*"
+UPSTREAM_HEAD = "refs/remotes/upstream/HEAD"
+# Where the default branch may be, the likeliest first.
+_DEFAULT_BRANCH_PREFIXES = ("refs/remotes/upstream/", "refs/remotes/origin/", "refs/heads/")
+_DEFAULT_BRANCH_NAMES = ("HEAD", "develop", "main", "master")
 
 
 class MissingRefError(MachineError):
@@ -47,6 +51,16 @@ def find_commit(repo: Repo, revision: str) -> str | None:
     return str(commit)
 
 
+def default_branch_tip(repo: Repo) -> str | None:
+    """The newest commit of the branch that most pull requests are made against."""
+    for prefix in _DEFAULT_BRANCH_PREFIXES:
+        for name in _DEFAULT_BRANCH_NAMES:
+            tip = find_commit(repo, prefix + name)
+            if tip:
+                return tip
+    return find_commit(repo, "HEAD")
+
+
 def fetch(repo: Repo, url: str, *refspecs: str, options: list[str]) -> None:
     """Fetch from `url` into `repo`, which must never be a contributor's clone."""
     shown_url = without_credentials(url)
@@ -68,7 +82,7 @@ def update_cached_clone(url: str) -> Path:
     with cache.lock(folder.name):
         if not folder.exists():
             with cache.creating(folder) as partial:
-                Repo.init(partial, bare=True).close()
+                init_bare(partial)
         with open_repo(folder) as repo:
             default_branch = "refs/remotes/origin/HEAD"
             refspecs = (ALL_BRANCHES, _ALL_TAGS, f"+HEAD:{default_branch}")
@@ -80,7 +94,7 @@ def update_cached_clone(url: str) -> Path:
 def init_scratch_repo(folder: Path, clone: Repo) -> None:
     """Make `folder` a bare repository that reads the objects of `clone`, and writes none there."""
     clone_folder = Path(clone.common_dir)
-    Repo.init(folder, bare=True).close()
+    init_bare(folder)
     (folder / "objects/info/alternates").write_bytes(bytes(clone_folder.absolute() / "objects"))
     if (clone_folder / "shallow").exists():
         shutil.copy(clone_folder / "shallow", folder)

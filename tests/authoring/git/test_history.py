@@ -1,14 +1,17 @@
 """Finding the change that a commit or a pull request stands for."""
 
+from zipfile import ZipFile
+
 import pytest
 
-from support import BUGGY, FIXED, TEST_FILE, git
+from support import BUGGY, FIXED, TEST_FILE, Executable, git, write_files
 from support.clones import FIX, Clone, contents
 from swe_tasks.authoring.git.history import open_history
 from swe_tasks.authoring.git.pull_requests import find_pull_request
 from swe_tasks.authoring.git.repository import open_repo
-from swe_tasks.authoring.git.split import split
+from swe_tasks.authoring.git.split import diff, split
 from swe_tasks.errors import MachineError, UsageError
+from swe_tasks.task.origins import git_origin
 
 
 @pytest.fixture
@@ -125,6 +128,35 @@ def test_a_pull_request_is_the_squash_commit_that_names_it(clone):
     assert (change.base, change.head, change.title) == (base, fix, "Accept an empty list")
 
 
+@pytest.mark.parametrize("ref", ["refs/pull/9/head", "refs/heads/rebased"])
+@pytest.mark.parametrize("subject", ["Merge pull request #7 from acme/topic", "Mend it (#7)"])
+def test_a_copy_of_a_merge_does_not_outrank_the_default_branchs(clone, ref, subject):
+    clone.git("checkout", "-q", "--detach")
+    clone.git("update-ref", ref, clone.fix(subject))
+    clone.git("checkout", "-q", "main")
+    base = clone.commit("Unrelated", {"other.py": ""})
+    merge = clone.fix(subject)
+    change, _ = find(clone, pr=7)
+    assert (change.base, change.head) == (base, merge)
+
+
+def test_a_gitlab_merge_request_is_found_by_its_ref_or_its_merge(clone):
+    head = open_pull_request(clone)
+    clone.git("update-ref", "refs/merge-requests/7/head", head)
+    clone.git("update-ref", "-d", "refs/pull/7/head")
+    for place in (clone, copy(clone)):
+        change, _ = find(place, pr=7)
+        assert (change.base, change.head, change.pr) == (clone.first, head, 7)
+
+    message = "Merge branch 'topic' into 'main'\n\nSee merge request acme/stats!7"
+    clone.git("merge", "-q", "--no-ff", "-m", message, head)
+    merge = clone.git("rev-parse", "HEAD")
+    clone.git("update-ref", "-d", "refs/merge-requests/7/head")
+    clone.commit("Later\n\nSee merge request acme/stats!77", {"later.py": "", "tests/data": ""})
+    change, files = find(clone, pr=7)
+    assert (change.head, change.pr, files.solution) == (merge, 7, ["stats.py"])
+
+
 def test_of_two_fixes_that_name_a_pull_request_neither_is_guessed(clone):
     fix = clone.fix("Accept an empty list (#7)")
     follow_up = clone.fix("Follow up (#7)", {"stats.py": FIXED + "#\n", "tests/data": ""})
@@ -167,6 +199,56 @@ def test_a_url_is_fetched_anew(clone):
         assert find(f"file://{clone}", "main")[0].head == head
     with pytest.raises(MachineError, match="could not fetch"):
         find(f"file://{clone}-absent", "HEAD")
+
+
+def test_the_users_configuration_only_says_how_to_reach_a_repository(clone, tmp_path, monkeypatch):
+    def patch(place):
+        change, files = find(place, "HEAD")
+        with open_repo(change.git_dir) as repo:
+            return diff(repo, change, [*files.solution, *files.tests])
+
+    head = clone.fix(files={"größe.py": ""})
+    plain = patch(clone)
+    settings = f"""
+        [init]
+        defaultObjectFormat = sha256
+        defaultRefFormat = reftable
+        [safe]
+        bareRepository = explicit
+        [protocol]
+        allow = never
+        [core]
+        hooksPath = {tmp_path}/hooks
+        attributesFile = {tmp_path}/attributes
+        [url "file://{tmp_path}/"]
+        insteadOf = file:///mirrored/
+    """
+    hook = Executable("#!/bin/sh\nexit 1\n")
+    files = {"config": settings, "attributes": "* -diff\n", "hooks/reference-transaction": hook}
+    write_files(tmp_path, files)
+    clone.git("config", "core.abbrev", "20")
+    clone.git("config", "core.quotePath", "false")
+    clone.git("config", "diff.suppressBlankEmpty", "true")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+    monkeypatch.setenv("GIT_DEFAULT_HASH", "sha256")
+    monkeypatch.setenv("GIT_DIFF_OPTS", "-u0")
+    monkeypatch.setenv("GIT_ICASE_PATHSPECS", "1")
+    url = f"file:///mirrored/{clone.folder.name}"
+    assert patch(clone) == patch(url) == plain
+    assert "größe.py" in ZipFile(git_origin(url, head)).namelist()
+
+
+def test_another_users_clone_is_read_only_if_git_is_told_that_it_is_safe(
+    clone, tmp_path, monkeypatch
+):
+    head = clone.fix()
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+    with pytest.raises(UsageError, match="dubious ownership"):
+        find(clone, "HEAD")
+    write_files(tmp_path, {"config": f"[safe]\ndirectory = {clone}\n"})
+    assert find(clone, "HEAD")[0].head == head
 
 
 def test_a_bare_repository_and_a_worktree_serve(clone, tmp_path):
