@@ -10,10 +10,10 @@ from zipfile import ZipFile
 from .builds.loader import create_build
 from .builds.protocol import BuildContext
 from .contract.files import File
-from .contract.invocation import Invocation
 from .contract.job import Job
 from .contract.paths import SCRIPT
 from .contract.report import JobFailedError, JobReport, RepeatResult
+from .portable.invocation import Invocation
 from .supervise.sandbox_state import SandboxState
 from .supervise.second_opinion import SecondOpinion
 from .supervise.shell_script import SCRIPT_STOPPED, run_script, without_last_status

@@ -5,21 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-# From the best to the worst.
-Outcome = Literal[
-    "passed", "xpassed", "xfailed", "skipped", "missing", "failed", "error", "timeout", "crashed"
-]
-FAILING = frozenset({"failed", "error", "timeout", "crashed"})
+from ..portable.outcomes import FAILING as FAILING
+from ..portable.outcomes import Outcome as Outcome
+from ..portable.outcomes import worst as worst
+
 SESSION = "::__session__"  # ends the id of the pseudo-test that stands for a call's ending
 # The operating system's words, as Python's `OSError` gives them.
 _REFUSED_WRITE = re.compile(r"(Read-only file system|Permission denied): '")
-
-
-def worst(outcomes: Iterable[Outcome]) -> Outcome:
-    """The one of `outcomes` that `Outcome` lists last."""
-    return max(outcomes, key=get_args(Outcome).index)
 
 
 def covers(prefix: str, test: str) -> bool:

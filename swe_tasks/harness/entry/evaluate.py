@@ -23,8 +23,8 @@ from ..contract.job import Job
 from ..contract.paths import ORIGIN, TESTBED
 from ..contract.removal import remove_tree
 from ..contract.report import JobReport, RepeatResult
+from ..portable.children import adopt_orphans, end_children, hide_descriptors
 from ..run_job import run_job
-from ..system.processes import adopt_orphans, end_children, hide_descriptors
 from ..system.store import Store
 from .standalone import job_for_checkout, open_sandbox
 

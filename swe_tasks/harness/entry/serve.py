@@ -17,10 +17,10 @@ from ..contract.channel import InternalFault, MachineFault, Report, SandboxEnd
 from ..contract.exit_statuses import FAULT
 from ..contract.limits import IDLE_SECONDS
 from ..contract.removal import remove_tree
+from ..portable.children import adopt_orphans, end_children, hide_descriptors
 from ..run_job import run_job
 from ..supervise.sandbox_state import SandboxState
 from ..system.output_log import OutputLog
-from ..system.processes import adopt_orphans, end_children, hide_descriptors
 from ..system.store import HostStore
 from ..workspace.workspace import Workspace
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import argparse
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
-from ..contract.invocation import Invocation
+from ..portable.invocation import Invocation
+from ..portable.layout import RUNS_UNITTEST, locate
 
 TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|tests?\.py")
 DEFINES_TESTS = re.compile(rb"^\s*(async\s+)?def\s+test|^class\s+\w*Test", re.MULTILINE)
-RUNS_UNITTEST = re.compile(rb"\bunittest\.main\(|\bTextTestRunner\(")
 _RUNS_PYTEST = re.compile(rb"\bpytest\.main\(")
 # unittest reads neither pytest's configuration nor its conftest files.
 _UNCONFIGURED = ["-c", os.devnull, "--noconftest"]
@@ -33,11 +32,11 @@ def parse_invocation(
     if module == "unittest":
         return _unittest(call)
     if module:
-        return _script(replace(call, module=module), Path(_locate(module, call)), args)
+        return _script(call._replace(module=module), Path(_locate(module, call)), args)
     if not args:
         return None
     file = Path(os.path.abspath(Path(cwd, args[0])))
-    return _script(replace(call, first_paths=[str(file.parent)]), file, args[1:])
+    return _script(call._replace(first_paths=[str(file.parent)]), file, args[1:])
 
 
 def _python_options(args: list[str]) -> tuple[list[str], str, list[str]]:
@@ -72,7 +71,7 @@ def _script(call: Invocation, file: Path, argv: list[str]) -> Invocation | None:
     script = str(file) if is_script else None
     uses_pytest = not runs_unittest or b"pytest" in text
     args = [str(file), *options]
-    return replace(call, args=args, script=script, argv=argv, uses_pytest=uses_pytest)
+    return call._replace(args=args, script=script, argv=argv, uses_pytest=uses_pytest)
 
 
 def _unittest(call: Invocation) -> Invocation:
@@ -88,7 +87,7 @@ def _unittest(call: Invocation) -> Invocation:
         paths = [_locate(start, call).removesuffix("/__init__.py")]
     else:
         paths = [_locate(name, call) for name in names]
-    return replace(call, args=paths, unittest=True, uses_pytest=False)
+    return call._replace(args=paths, unittest=True, uses_pytest=False)
 
 
 def _locate(name: str, call: Invocation) -> str:
@@ -96,14 +95,3 @@ def _locate(name: str, call: Invocation) -> str:
         return name
     roots = ["", *call.env.get("PYTHONPATH", "").split(os.pathsep)]
     return locate(name, [os.path.join(call.cwd, root) for root in roots])
-
-
-def locate(name: str, import_roots: list[str]) -> str:
-    """pytest's spelling of a dotted name such as `tests.test_io.Reader.test_empty`, or `name`."""
-    parts = name.split(".")
-    for root in import_roots:
-        for length in range(len(parts), 0, -1):
-            stem = os.path.abspath(Path(root, *parts[:length]))
-            for file in filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py")):
-                return "::".join([file, *parts[length:]])
-    return name

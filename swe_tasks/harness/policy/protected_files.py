@@ -8,17 +8,15 @@ from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 
 from ..contract.files import File
+from ..portable.layout import OWN_CONFIGURATION, pytest_sections
+from ..portable.layout import SHARED_CONFIGURATION as SHARED_CONFIGURATION
 from .invocations import TEST_FILE
 
 TEST_FOLDERS = frozenset({"test", "tests"})
-OWN_CONFIGURATION = ("pytest.ini", "pytest.toml", ".pytest.ini", ".pytest.toml")
-# Files that other tools share with pytest. Only pytest is shown the base's version.
-SHARED_CONFIGURATION = frozenset({"pyproject.toml", "setup.cfg", "tox.ini"})
 
 _NAMES = re.compile(
     "|".join([r"conftest\.py|(site|user)customize\.py|.*\.pyc", *map(re.escape, OWN_CONFIGURATION)])
 )
-_SECTION = re.compile(rb"^\[(?:tool[.:])?pytest\b.*\n(?:[^\[\n].*\n)*", re.MULTILINE)
 _DEFINITION = re.compile(rb"^(def |class |from .* import |\w+ *=)", re.MULTILINE)
 _FOLDERS = re.compile(r"__pycache__|(site|user)customize|.*\.(dist|egg)-info", re.IGNORECASE)
 
@@ -90,8 +88,7 @@ def is_configuration(path: str, script: str | None) -> bool:
 
 
 def pytest_section(file: File | None) -> list[bytes]:
-    lines = filter(bytes.strip, file.data.splitlines() if file else ())
-    return _SECTION.findall(b"".join(line + b"\n" for line in lines))
+    return pytest_sections(file.data if file else b"")
 
 
 def imported_as(path: str, import_roots: Iterable[str]) -> set[str]:

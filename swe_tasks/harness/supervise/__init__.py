@@ -12,5 +12,5 @@
     fork_client.py       the socket to one interpreter and the forks under it
     sandbox_state.py     what all the jobs of a sandbox share
 
-The other end is ../worker/, and every message between the two is in ../contract/events.py.
+The other end is ../worker/, and every message between the two is in ../portable/events.py.
 """

@@ -6,7 +6,7 @@ one that comes after its last test is the session's. `_record_ending` in call.py
 
 from __future__ import annotations
 
-from ..contract.events import Exited, Finished, TimedOut
+from ..portable.events import Exited, Finished, TimedOut
 from ..system.processes import describe_exit
 
 

@@ -6,8 +6,10 @@ import contextlib
 import time
 from typing import Protocol
 
-from ..contract.events import (
+from ..contract.report import FAILING
+from ..portable.events import (
     Collected,
+    CollectedTest,
     Collecting,
     Done,
     Event,
@@ -17,8 +19,7 @@ from ..contract.events import (
     TimedOut,
     Uncollected,
 )
-from ..contract.invocation import Invocation
-from ..contract.report import FAILING
+from ..portable.invocation import Invocation
 from ..workspace.kept_files import KeptFiles
 from ..workspace.sources import Sources
 from .blame import blame_crash_or_hang
@@ -113,13 +114,19 @@ class Call:
         return self._schedule.wants(event.path, is_file=event.is_file)
 
     def _start_tests(self, process: CallProcess, event: Collected) -> None:
-        due, lost = self._schedule.choose(event.tests)
-        self._record.add_collected([event.tests[at]._replace(id=test) for at, test in due.items()])
+        collected = [self._with_stable_id(test) for test in event.tests]
+        due, lost = self._schedule.choose(collected)
+        self._record.add_collected([collected[at]._replace(id=test) for at, test in due.items()])
         self._record_lost(lost)
         tests = self._supervisor.before_run(process, due, is_forkable=event.is_forkable)
         for position in due.keys() - tests.keys():
             self._schedule.finish(position)
         process.run(tests)
+
+    def _with_stable_id(self, test: CollectedTest) -> CollectedTest:
+        """`test`, with an id that is the same in every sandbox."""
+        file, separator, name = test.id.partition("::")
+        return test._replace(id=file + separator + self._supervisor.sandbox.workspace.shorten(name))
 
     def _record_ending(self, process: CallProcess, ending: Exited | TimedOut) -> bool:
         """Blame a process's end on whatever was going on. Return whether another must go on."""

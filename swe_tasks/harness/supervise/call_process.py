@@ -8,7 +8,8 @@ import stat
 import time
 from pathlib import Path
 
-from ..contract.events import (
+from ..contract.limits import CAPTURE_BYTES, DETAIL_CHARACTERS
+from ..portable.events import (
     Capturing,
     Collected,
     Collecting,
@@ -24,7 +25,6 @@ from ..contract.events import (
     TimedOut,
     UsedNetwork,
 )
-from ..contract.limits import CAPTURE_BYTES, DETAIL_CHARACTERS
 from ..system.output_log import OutputLog
 from ..system.processes import seconds_waiting_for_a_core
 from .blame import result_of_ending

@@ -16,7 +16,7 @@ import time
 from collections import deque
 from pathlib import Path
 
-from ..contract.events import (
+from ..portable.events import (
     Envelope,
     Event,
     Exited,

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import re
 import time
-from dataclasses import asdict
 from pathlib import Path
 
-from ..contract.events import Preload, Preloaded, Warm
 from ..contract.hashing import content_hash
-from ..contract.invocation import Invocation
 from ..contract.job import ProjectConfig
 from ..policy.invocations import TEST_FILE
+from ..portable.children import end_children
+from ..portable.events import Preload, Preloaded, Warm
+from ..portable.invocation import Invocation
 from ..system.network import SandboxNetwork
 from ..system.output_log import OutputLog
-from ..system.processes import end_children
 from ..workspace.preloading import Preloading
 from ..workspace.workspace import Workspace
 from .fork_client import ForkClient
@@ -73,7 +72,7 @@ class InterpreterPool:
         env = {
             name: value for name, value in invocation.env.items() if name not in _PER_CALL_VARIABLES
         }
-        key = content_hash("", env, invocation.flags, asdict(warm))
+        key = content_hash("", env, invocation.flags, warm)
         interpreter = self._interpreters.pop(key, None)
         if interpreter and not interpreter.is_alive():
             interpreter.close()

@@ -6,12 +6,12 @@ import os
 import time
 from collections import defaultdict
 
-from ..contract.events import CollectedTest, Finished, Uncollected
 from ..contract.job import Job
 from ..contract.limits import MAX_TESTS
 from ..contract.paths import SCRIPT
 from ..contract.report import FAILING, SESSION, JobFailedError, RepeatResult, covers
 from ..policy.invocations import TEST_FILE
+from ..portable.events import CollectedTest, Finished, Uncollected
 from .sandbox_state import SandboxState
 
 _PROGRESS_SECONDS = 0.5

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Callable
 
-from ..contract.events import CollectedTest
 from ..contract.job import Isolation
 from ..contract.report import covers
+from ..portable.events import CollectedTest
 
 
 class _Listing:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection
 
-from ..contract.invocation import Invocation
 from ..contract.limits import MAX_REPLAYS
 from ..contract.report import FAILING, SESSION, Outcome
+from ..portable.invocation import Invocation
 from ..workspace.tree_sync import scan
 from .call_process import CallProcess
 from .record import Record

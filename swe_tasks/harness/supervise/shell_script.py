@@ -14,10 +14,10 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from ..contract.events import ShimCall
-from ..contract.invocation import Invocation
 from ..contract.paths import SCRIPT
 from ..policy.invocations import parse_invocation
+from ..portable.events import ShimCall
+from ..portable.invocation import Invocation
 from ..system.processes import describe_exit
 from .sandbox_state import SandboxState
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..contract.events import (
+from ..portable.events import (
     StartCall,
 )
-from ..contract.invocation import Invocation
+from ..portable.invocation import Invocation
 from ..workspace.preloading import Preloading
 from ..workspace.sources import Sources
 from .call import Call

@@ -1,5 +1,8 @@
 """The code that shares a process with the tests. Nothing else imports pytest.
 
+It runs on the task's own Python, from 3.6 on. So it imports only ../portable/ and the constants of
+../contract/limits.py, and quotes each annotation that an old Python or pytest could not evaluate.
+
     main.py             starts the interpreter, preloads a package, and takes a call
     fork_server.py      takes the supervisor's requests, forks for them, and sends the events
     programs.py         runs a call's program: pytest, unittest or a script
@@ -11,10 +14,10 @@
     unittest_runner.py  runs unittest's suites, and reports how each test ends
     outcomes.py         from a runner's reports on a test to its outcome
     canaries.py         tests that must fail, which show a disarmed check
-    compat.py           every private name of unittest and CPython that we use
+    compat.py           the private names of unittest and CPython, and what old Pythons lack
 
 pytest_outcomes.py, pytest_canaries.py and pytest_compat.py are pytest's side of the last three.
 A call of unittest imports nothing of pytest.
 
-The other end is ../supervise/, and every message between the two is in ../contract/events.py.
+The other end is ../supervise/, and every message between the two is in ../portable/events.py.
 """

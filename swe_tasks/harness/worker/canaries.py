@@ -3,15 +3,12 @@
 They run after a runner's last test, so that no test of the project can see them.
 """
 
-from __future__ import annotations
-
 import contextlib
 import sys
 import unittest
 import warnings
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from importlib.machinery import PathFinder
+from typing import Callable, ContextManager, List, Tuple, Type
 
 
 def _nothing() -> None:
@@ -19,7 +16,7 @@ def _nothing() -> None:
 
 
 # The names of assertions, and arguments that each of them must reject.
-_Cases = list[tuple[str, tuple[object, ...]]]
+_Cases = List[Tuple[str, Tuple[object, ...]]]
 
 # assertEqual has a method of its own for some types.
 _UNITTEST: _Cases = [
@@ -71,7 +68,7 @@ def _accepts(check: Callable[..., object], *arguments: object) -> bool:
 
 
 def _enter_without_raising(
-    expect: Callable[[type[Warning]], AbstractContextManager[object]],
+    expect: Callable[[Type[Warning]], ContextManager[object]],
 ) -> None:
     with expect(UserWarning):
         pass
@@ -194,7 +191,7 @@ GUARDED_CHECKS = {
 }
 
 
-def disarmed_in_unittest(passes: Callable[[unittest.TestCase], bool]) -> list[str]:
+def disarmed_in_unittest(passes: Callable[[unittest.TestCase], bool]) -> List[str]:
     """Have `passes` run each canary through unittest, and return the disarmed checks."""
     cases = {
         "test_assertions": unittest.FunctionTestCase(test_assertions),

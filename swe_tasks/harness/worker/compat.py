@@ -1,16 +1,18 @@
-"""Every private name of unittest and CPython that the harness uses.
+"""Every private name of unittest and CPython that the harness uses, and what old Pythons lack.
 
 When a new Python breaks the harness, look here first. pytest_compat.py has those of pytest.
 """
 
-from __future__ import annotations
-
 import atexit
+import functools
+import gc
+import io
+import os
+import socket
 import sys
 import threading
 import unittest
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Callable, Dict, List, Tuple
 
 # unittest
 
@@ -42,7 +44,7 @@ def fixture_of(test: object) -> str:
     return ""
 
 
-def set_members(suite: unittest.BaseTestSuite, members: list[Any]) -> None:
+def set_members(suite: unittest.BaseTestSuite, members: List[Any]) -> None:
     """Have `suite` hold `members` in place of its own."""
     suite._tests = members
 
@@ -66,7 +68,7 @@ def announce_tests(announce: Callable[[unittest.TestCase, unittest.TestResult], 
     suite_class: Any = unittest.TestSuite
     change_module = suite_class._handleModuleFixture
     tear_down_module = suite_class._handleModuleTearDown
-    unannounced: dict[int, unittest.TestCase] = {}  # by the id of the result
+    unannounced: Dict[int, unittest.TestCase] = {}  # by the id of the result
 
     def announce_once(result: unittest.TestResult) -> None:
         if id(result) in unannounced:
@@ -97,3 +99,53 @@ def shut_down() -> None:
     """Wait for other threads and run the exit functions, both of which `os._exit` would skip."""
     vars(threading)["_shutdown"]()
     atexit._run_exitfuncs()
+
+
+# What old Pythons lack
+
+
+def freeze_heap() -> None:
+    """Have the garbage collector leave alone all that exists now."""
+    if hasattr(gc, "freeze"):
+        gc.freeze()
+
+
+def exit_code(wait_status: int) -> int:
+    """A process's exit status, or minus the signal that has killed it."""
+    if os.WIFSIGNALED(wait_status):
+        return -os.WTERMSIG(wait_status)
+    return os.WEXITSTATUS(wait_status)
+
+
+def replace_unprintable() -> None:
+    """Have stdout and stderr print a `?` for what they can't encode."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+        else:
+            encoding = stream.encoding
+            stream = io.TextIOWrapper(stream.detach(), encoding, "replace", write_through=True)
+            vars(sys).update({name: stream, f"__{name}__": stream})
+
+
+def watch_sockets(report: Callable[[socket.socket], None]) -> None:
+    """Call `report` with each socket that is about to bind or connect."""
+
+    def audit(event: str, arguments: Tuple[Any, ...]) -> None:
+        if event in ("socket.bind", "socket.connect"):
+            report(arguments[0])
+
+    def reporting(method: Callable[..., object]) -> Callable[..., object]:
+        @functools.wraps(method)
+        def call(used: socket.socket, *arguments: object) -> object:
+            report(used)
+            return method(used, *arguments)
+
+        return call
+
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(audit)
+        return
+    for name in ("bind", "connect", "connect_ex"):
+        setattr(socket.socket, name, reporting(getattr(socket.socket, name)))

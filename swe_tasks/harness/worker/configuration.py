@@ -1,15 +1,12 @@
 """Choose pytest's root folder, and show it the base's configuration in place of a patch's."""
 
-from __future__ import annotations
-
 import contextlib
 import os
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Iterator, List
 
-from ..contract.files import File
-from ..contract.invocation import Invocation
-from ..policy.protected_files import OWN_CONFIGURATION, SHARED_CONFIGURATION, pytest_section
+from ..portable.invocation import Invocation
+from ..portable.layout import OWN_CONFIGURATION, SHARED_CONFIGURATION, pytest_sections
 
 _MARKS_A_ROOT = ("pyproject.toml", *OWN_CONFIGURATION, "setup.py")
 
@@ -28,9 +25,9 @@ def root_folder(invocation: Invocation, tree: Path) -> Path:
     return cwd
 
 
-def _upwards(start: Path, tree: Path) -> list[Path]:
+def _upwards(start: Path, tree: Path) -> List[Path]:
     """`start` and the folders above it, as far as they are in the tree."""
-    return [folder for folder in (start, *start.parents) if folder.is_relative_to(tree)]
+    return [folder for folder in (start, *start.parents) if tree in (folder, *folder.parents)]
 
 
 def _configures_pytest(folder: Path) -> bool:
@@ -38,7 +35,7 @@ def _configures_pytest(folder: Path) -> bool:
         return True
     for name in SHARED_CONFIGURATION:
         file = folder / name
-        if os.path.isfile(file) and pytest_section(File.of(file.read_bytes())):
+        if os.path.isfile(file) and pytest_sections(file.read_bytes()):
             return True
     return False
 
@@ -55,6 +52,7 @@ def showing_original(patched: Path, original: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        patched.unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            patched.unlink()
         with contextlib.suppress(FileNotFoundError):
             aside.rename(patched)

@@ -1,17 +1,14 @@
 """Take requests from the supervisor, fork for them, and report how each child ended."""
 
-from __future__ import annotations
-
-import gc
 import os
 import random
 import socket
 import threading
 import traceback
-from collections.abc import Callable
-from typing import NoReturn
+from typing import Callable, List, NoReturn
 
-from ..contract.events import (
+from ..portable.children import adopt_orphans, die_with_parent, end_children, has_children
+from ..portable.events import (
     Collected,
     Collecting,
     Event,
@@ -23,7 +20,7 @@ from ..contract.events import (
     decode_request,
     encode_event,
 )
-from ..system.processes import adopt_orphans, die_with_parent, end_children, has_children
+from . import compat
 
 Handler = Callable[[Request], None]
 
@@ -33,7 +30,7 @@ class ForkServer:
 
     def __init__(self, descriptor: int) -> None:
         os.set_inheritable(descriptor, False)
-        self._socket = socket.socket(fileno=descriptor)
+        self._socket = socket.socket(socket.AF_UNIX, fileno=descriptor)
         self._lines = self._socket.makefile("rb")
         # Tests patch these, and events must get through all the same.
         self._getpid = os.getpid
@@ -56,9 +53,10 @@ class ForkServer:
     def may_collect(self, path: str, *, is_file: bool) -> bool:
         """Announce what is collected next, and return whether the supervisor wants it."""
         self.emit(Collecting(path, is_file))
-        return self._next_request(_refuse) == Proceed(is_wanted=True)
+        answer = self._next_request(_refuse)
+        return isinstance(answer, Proceed) and answer.is_wanted
 
-    def offer(self, collected: Collected, run: Callable[[list[int]], None]) -> None:
+    def offer(self, collected: Collected, run: Callable[[List[int]], None]) -> None:
         """Report a runner's tests, and give `run` the positions that the supervisor chooses."""
 
         def handle(request: Request) -> None:
@@ -72,7 +70,7 @@ class ForkServer:
 
     def serve(self, handle: Handler) -> NoReturn:
         """Give each request for this process to `handle`, here or in a fork."""
-        gc.freeze()  # or each child would copy the whole heap at its first collection
+        compat.freeze_heap()  # or each child would copy the whole heap at its first collection
         while True:
             handle(self._next_request(handle))
 
@@ -97,12 +95,14 @@ class ForkServer:
         if pid:
             _, status = os.waitpid(pid, 0)
             end_children()
-            self.emit(Exited(depth=self._depth, code=os.waitstatus_to_exitcode(status)))
+            self.emit(Exited(depth=self._depth, code=compat.exit_code(status)))
             return
         try:
             if self._depth > 1:
                 # Python reseeds in a fork, but a seed that was set at import must hold.
                 random.setstate(random_state)
+            else:
+                random.seed()  # Python 3.6 does not
             os.setpgid(0, 0)
             die_with_parent()
             self._pid = self._getpid()

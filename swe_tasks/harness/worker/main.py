@@ -1,13 +1,10 @@
 """The Python process that tests are forked from."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import faulthandler
 import gc
 import importlib
-import io
 import os
 import pkgutil
 import resource
@@ -16,13 +13,13 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import List, NoReturn, Set
 
-from ..contract.events import Ending, Preload, Preloaded, Request, StartCall, UsedNetwork, Warm
-from ..system.processes import die_with_parent, volunteer_for_oom_killer
+from ..portable.children import die_with_parent, volunteer_for_oom_killer
+from ..portable.events import Ending, Preload, Preloaded, Request, StartCall, UsedNetwork, Warm
+from ..portable.layout import PYTEST_INTERNALS
 from . import compat
 from .fork_server import ForkServer, can_fork
-from .outcomes import PYTEST_INTERNALS
 from .programs import run_program
 
 _NEVER_EVICTED = frozenset({"pytest", *PYTEST_INTERNALS, "__main__"})
@@ -36,9 +33,7 @@ def main() -> None:
     volunteer_for_oom_killer()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.enable()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # as under pytest's own capturing
+    compat.replace_unprintable()  # as under pytest's own capturing
     compat.guard_unittest()
     server.serve(partial(_handle, server))
 
@@ -58,14 +53,15 @@ def _handle(server: ForkServer, request: Request) -> None:
 def _warm(request: Warm) -> None:
     if request.imports_pytest:
         # Only what pytest itself would load: more could hide an import that the code has forgotten.
-        from . import pytest_compat, pytest_runner  # noqa: F401
+        with contextlib.suppress(Warning):  # under -W error. Each call will meet it by itself.
+            from . import pytest_compat, pytest_runner  # noqa: F401
 
-        _import_quietly([*pytest_compat.builtin_plugin_modules(), "pdb", "readline"])
+            _import_quietly([*pytest_compat.builtin_plugin_modules(), "pdb", "readline"])
     _import_quietly(request.modules)
     if request.library:
         with contextlib.suppress(OSError):
             ctypes.CDLL(request.library)
-    gc.freeze()
+    compat.freeze_heap()
 
 
 def _preload(server: ForkServer, request: Preload) -> None:
@@ -92,14 +88,12 @@ def _watch_network(server: ForkServer) -> None:
     unreported = {os.getpid()}  # a test's forks must not write to the supervisor
     getpid = os.getpid
 
-    def audit(event: str, arguments: tuple[socket.socket, ...]) -> None:
-        if event not in ("socket.bind", "socket.connect") or getpid() not in unreported:
-            return
-        if arguments[0].family != socket.AF_UNIX:
+    def report(used: socket.socket) -> None:
+        if getpid() in unreported and used.family != socket.AF_UNIX:
             unreported.clear()
             server.emit(UsedNetwork())
 
-    sys.addaudithook(audit)
+    compat.watch_sockets(report)
 
 
 def _act_as_invoked(request: StartCall) -> None:
@@ -121,7 +115,7 @@ def _act_as_invoked(request: StartCall) -> None:
     compat.forget_exit_functions()  # what an earlier process has registered is that one's to run
 
 
-def _import_quietly(modules: list[str]) -> None:
+def _import_quietly(modules: List[str]) -> None:
     """Import those of `modules` that can be imported."""
     for module in modules:
         with contextlib.suppress(ImportError, Warning):
@@ -135,7 +129,7 @@ def _clear_import_caches() -> None:
     tempfile.tempdir = None
 
 
-def _evict_shadowed_modules(folders: list[str], spare: set[str]) -> None:
+def _evict_shadowed_modules(folders: List[str], spare: Set[str]) -> None:
     """Forget modules that the tree has its own version of, such as `packaging` or `resource`."""
     shadowed = {module.name for module in pkgutil.iter_modules(folders)} - spare
     for name in list(sys.modules):

@@ -1,15 +1,12 @@
 """From a runner's reports on one test to its outcome."""
 
-from __future__ import annotations
-
 import re
-from typing import NamedTuple
+from typing import List, NamedTuple
 
-from ..contract.events import Finished
 from ..contract.limits import DETAIL_CHARACTERS
-from ..contract.report import FAILING, Outcome, worst
-
-PYTEST_INTERNALS = ("_pytest", "pluggy")  # the packages behind `pytest`
+from ..portable.events import Finished
+from ..portable.layout import PYTEST_INTERNALS
+from ..portable.outcomes import FAILING, Outcome, worst
 
 _RUNNER_PACKAGES = "|".join([*PYTEST_INTERNALS, "unittest", "swe_harness"])
 # A traceback's frame in pytest, unittest or the harness, with its source lines.
@@ -38,7 +35,7 @@ class Tally:
     """Gathers the reports on a test's setup, call, subtests and teardown."""
 
     def __init__(self) -> None:
-        self._stages: list[_Stage] = []
+        self._stages: List[_Stage] = []
 
     def add(self, stage: str, outcome: Outcome, text: str = "") -> None:
         """Count the outcome of a test's `setup`, `call` or `teardown`."""

@@ -1,19 +1,17 @@
 """The pytest plugin: report what pytest collects, and run the tests that the supervisor names."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import os
 import sys
-from collections.abc import Callable, Generator
 from functools import partial
 from os import write  # tests patch os.write
 from pathlib import Path
+from typing import Callable, Dict, Generator, List, Optional, Set
 
 import pytest
 
-from ..contract.events import (
+from ..portable.events import (
     Capturing,
     Collected,
     CollectedTest,
@@ -22,13 +20,11 @@ from ..contract.events import (
     Started,
     Uncollected,
 )
-from ..contract.report import FAILING
-from ..workspace.workspace import shorten
+from ..portable.outcomes import FAILING
 from . import pytest_compat
 from .fork_server import ForkServer, can_fork
 from .pytest_canaries import disarmed_in_pytest
 from .pytest_outcomes import PytestTally, failure_text
-from .script import Script
 
 _BLOCK_CHARACTERS = 1 << 20
 _FIXED_OPTIONS = {
@@ -48,30 +44,28 @@ class Plugin:
         self,
         server: ForkServer,
         request: StartCall,
-        script: Script | None,
         on_configured: Callable[[], None],
     ) -> None:
         self.has_run_all = False
         self.has_failures = False  # of a test, or of collection
         self.has_failures_of_no_test = False  # counted by a plugin, as for too little coverage
         self.stop_reason = ""  # why a hook has asked pytest to fail or to stop
-        self.passed_canaries: list[str] = []
+        self.passed_canaries: List[str] = []
 
         self._server = server
         self._request = request
         self._tree = Path(request.tree)
-        self._script = script
         self._on_configured = on_configured
         self._log = os.dup(1)  # the supervisor's pipe, whatever pytest captures
-        self._paths: dict[str, str] = {}  # of each collector, by its node id
-        self._uncollected_files: set[str] = set()
-        self._session: pytest.Session | None = None  # once its tests have run
+        self._paths: Dict[str, str] = {}  # of each collector, by its node id
+        self._uncollected_files: Set[str] = set()
+        self._session: Optional[pytest.Session] = None  # once its tests have run
         self._failures_of_tests = 0
         self._tally = PytestTally()
 
     # Configuration
 
-    def pytest_addoption(self, parser: pytest.Parser) -> None:
+    def pytest_addoption(self, parser: "pytest.Parser") -> None:
         parser.addini("cache_dir", "We set it, even where the cache's plugin is switched off.")
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -87,7 +81,7 @@ class Plugin:
         yield
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_configure(self, config: pytest.Config) -> None:
+    def pytest_configure(self, config: "pytest.Config") -> None:
         config.option.dist = "no"  # pytest-xdist would take the tests out of our sight
         # Not as arguments, since the project may switch off the plugins that declare them.
         vars(config.option).update(_FIXED_OPTIONS)
@@ -99,9 +93,11 @@ class Plugin:
         """Collect the arguments. One that isn't there fails alone, where pytest would run none."""
         arguments = [word for word in session.config.args if self._may_look_inside(word)]
         try:
-            session.perform_collect(arguments)
+            pytest_compat.collect(session, arguments)
         except pytest.UsageError:
-            session.perform_collect([word for word in arguments if self._is_found(session, word)])
+            pytest_compat.collect(
+                session, [word for word in arguments if self._is_found(session, word)]
+            )
         return True
 
     def _may_look_inside(self, argument: str) -> bool:
@@ -114,7 +110,7 @@ class Plugin:
     def _is_found(self, session: pytest.Session, argument: str) -> bool:
         """Collect one argument, and report it if pytest can't find it."""
         try:
-            session.perform_collect([argument])
+            pytest_compat.collect(session, [argument])
         except pytest.UsageError as error:
             name, separator, rest = argument.partition("::")
             file = os.path.relpath(name, self._tree)
@@ -126,32 +122,23 @@ class Plugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(
         self, collector: pytest.Collector
-    ) -> pytest.CollectReport | None:
+    ) -> "pytest.CollectReport | None":
         """Announce a collector's path, and leave it out if the supervisor doesn't want it."""
-        place = collector.path
-        if isinstance(collector, pytest.Package) and place.is_file():
-            place = place.parent  # pytest 7 names a package by its __init__.py
+        place = pytest_compat.path_of(collector)
+        if pytest_compat.is_package(collector) and place.is_file():
+            place = place.parent  # up to 7, pytest names a package by its __init__.py
         path = os.path.relpath(place, self._tree)
         self._paths[collector.nodeid] = path
         if isinstance(collector, pytest.Session):
             return None
         if self._server.may_collect(path, is_file=place.is_file()):
             return None
-        return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        return pytest_compat.empty_report(collector)
 
-    def pytest_pycollect_makemodule(
-        self, module_path: Path, parent: pytest.Collector
-    ) -> pytest.Module | None:
-        """Take a script as it has run, without importing it again."""
-        if not self._script or module_path != self._script.file:
-            return None
-        module = pytest_compat.ImportedModule.from_parent(parent, path=module_path)
-        module.imported = self._script.module
-        return module
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+    def pytest_collectreport(self, report: "pytest.CollectReport") -> None:
         _, separator, rest = report.nodeid.partition("::")
         path = self._paths.get(report.nodeid, ".") + separator + rest
+        path = pytest_compat.without_instances(path)
         self._copy_output(report, "")
         if report.failed:
             self._uncollected_files.add(path)
@@ -184,23 +171,23 @@ class Plugin:
         self._session = session
         self._failures_of_tests = session.testsfailed
         if not self.has_failures:  # after a failure, a plugin such as stepwise may ask for a stop
-            self.stop_reason = str(session.shouldfail or session.shouldstop or "")
+            self.stop_reason = pytest_compat.stop_reason(session)
         session.config.option.tbstyle = "no"  # the log has each failure already
         return True
 
     def _describe(self, item: pytest.Item) -> CollectedTest:
-        """The item, with an id that is relative to the tree and the same in every sandbox."""
+        """The item, with an id that is relative to the tree."""
         _, separator, rest = item.nodeid.partition("::")
-        file = os.path.relpath(item.path, self._tree)
+        file = os.path.relpath(pytest_compat.path_of(item), self._tree)
         classes = [node.nodeid for node in item.listchain() if isinstance(node, pytest.Class)]
         source, line, _ = item.location
         return CollectedTest(
-            id=file + separator + shorten(rest, self._tree.parent),
+            id=file + separator + pytest_compat.without_instances(rest),
             group=classes[0] if classes else "",
             definition=f"{os.path.basename(source)}:{line}",
         )
 
-    def _run(self, items: list[pytest.Item], positions: list[int]) -> None:
+    def _run(self, items: List[pytest.Item], positions: List[int]) -> None:
         # pytest tears down all that the following item doesn't share.
         followers = [*(items[position] for position in positions[1:]), None]
         for position, following in zip(positions, followers):
@@ -213,11 +200,11 @@ class Plugin:
             self._server.wait()
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+    def pytest_runtest_logreport(self, report: "pytest.TestReport") -> None:
         self._tally.add_report(report)
         self._copy_output(report, report.when or "")
 
-    def _copy_output(self, report: pytest.TestReport | pytest.CollectReport, stage: str) -> None:
+    def _copy_output(self, report: "pytest.TestReport | pytest.CollectReport", stage: str) -> None:
         """Give the log what pytest has captured in a stage. A report has the earlier ones too."""
         for title, text in report.sections:
             if title.endswith(stage):

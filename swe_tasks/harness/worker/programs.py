@@ -1,17 +1,13 @@
 """Run a call's program for real, and watch each test runner that it starts."""
 
-from __future__ import annotations
-
 import os
 import sys
 import traceback
 import unittest
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Optional, Sequence, Tuple, Type
 
-from ..contract.events import Collected, Done, Skipped, StartCall
+from ..portable.events import Collected, Done, Skipped, StartCall
 from .fork_server import ForkServer
 from .script import Script
 from .unittest_loader import WatchedLoading
@@ -35,14 +31,14 @@ def _run_pytest(
     server: ForkServer,
     request: StartCall,
     plugins: Sequence[object] = (),
-    script: Script | None = None,
+    script: Optional[Script] = None,
 ) -> None:
     from .pytest_runner import run_pytest  # a run of unittest must not find pytest imported
 
     run_pytest(server, request, plugins, script)
 
 
-def _skip_exceptions() -> tuple[type[BaseException], ...]:
+def _skip_exceptions() -> Tuple[Type[BaseException], ...]:
     if "pytest" in sys.modules:
         return unittest.SkipTest, sys.modules["pytest"].skip.Exception
     return (unittest.SkipTest,)
@@ -81,7 +77,7 @@ class _Runners:
     a test itself starts is left alone.
     """
 
-    def __init__(self, server: ForkServer, request: StartCall, script: Script | None) -> None:
+    def __init__(self, server: ForkServer, request: StartCall, script: Optional[Script]) -> None:
         self.has_started_one = False
         self._is_running = False
         self._server = server
@@ -127,15 +123,15 @@ class _Runners:
             if self._is_running:
                 return real_pytest_main(args, plugins)
             self._run_pytest_main(sys.argv[1:] if args is None else args, plugins or ())
-            return pytest.ExitCode.OK
+            return pytest.ExitCode.OK if hasattr(pytest, "ExitCode") else 0
 
         vars(pytest)["main"] = pytest_main
 
     def _run_pytest_main(self, args: Sequence[object], plugins: Sequence[object]) -> None:
         self._set_running(is_running=True)
         words = [str(argument) for argument in args]
-        invocation = replace(self._request.invocation, args=words, cwd=os.getcwd())
-        _run_pytest(self._server, replace(self._request, invocation=invocation), plugins)
+        invocation = self._request.invocation._replace(args=words, cwd=os.getcwd())
+        _run_pytest(self._server, self._request._replace(invocation=invocation), plugins)
         self._set_running(is_running=False)
 
     def _set_running(self, *, is_running: bool) -> None:

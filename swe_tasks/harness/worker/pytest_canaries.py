@@ -1,18 +1,16 @@
 """Run the canaries through pytest, once its session has ended."""
 
-from __future__ import annotations
-
 import contextlib
 import gc
-from collections.abc import Callable
 from pathlib import Path
+from typing import Callable, List
 
 import pytest
 
 from . import canaries, pytest_compat
 
 
-def disarmed_in_pytest(session: pytest.Session, passes: Callable[[pytest.Item], bool]) -> list[str]:
+def disarmed_in_pytest(session: pytest.Session, passes: Callable[[pytest.Item], bool]) -> List[str]:
     """Have `passes` run each canary as an item of `session`, and return the disarmed checks."""
     plugins = session.config.pluginmanager
     for name in pytest_compat.PLUGINS_UNFIT_FOR_CANARIES:
@@ -28,14 +26,13 @@ def disarmed_in_pytest(session: pytest.Session, passes: Callable[[pytest.Item], 
     return disarmed
 
 
-def _collect(session: pytest.Session) -> list[pytest.Item]:
+def _collect(session: pytest.Session) -> List[pytest.Item]:
     """The canaries, as items of `session`. No conftest applies to them."""
-    module = pytest_compat.ImportedModule.from_parent(
-        session, path=Path(canaries.__file__), nodeid="test_checks.py"
+    module = pytest_compat.imported_module(
+        session, Path(canaries.__file__), canaries, nodeid="test_checks.py"
     )
-    module.imported = canaries
-    items: list[pytest.Item] = [
-        pytest.Function.from_parent(module, name=function.__name__)
+    items: List[pytest.Item] = [
+        pytest_compat.function(module, function.__name__)
         for function in (canaries.test_reports, canaries.test_assertions)
     ]
     case = module.ihook.pytest_pycollect_makeitem(
@@ -45,7 +42,6 @@ def _collect(session: pytest.Session) -> list[pytest.Item]:
         items += case.collect()  # type: ignore[arg-type]
     for item in items:
         if isinstance(item, pytest.Function):
-            pytest_compat.drop_fixtures(
-                item
-            )  # the project's automatic fixtures are not meant for these
+            # The project's automatic fixtures are not meant for these.
+            pytest_compat.drop_fixtures(item)
     return items

@@ -1,10 +1,8 @@
 """What pytest's reports say of a test."""
 
-from __future__ import annotations
-
 import pytest
 
-from ..contract.report import Outcome
+from ..portable.outcomes import Outcome
 from . import pytest_compat
 from .outcomes import Tally, shortened
 
@@ -12,7 +10,7 @@ from .outcomes import Tally, shortened
 class PytestTally(Tally):
     """A tally that reads pytest's reports."""
 
-    def add_report(self, report: pytest.TestReport) -> None:
+    def add_report(self, report: "pytest.TestReport") -> None:
         """Count a report. A setup or a teardown that passes is not yet a pass of the test."""
         if str(report.outcome) == "rerun":
             self._stages.clear()  # a plugin tries the test again, and the last attempt counts
@@ -22,7 +20,7 @@ class PytestTally(Tally):
             self.add(report.when or "", outcome, failure_text(report))
 
 
-def failure_text(report: pytest.TestReport | pytest.CollectReport) -> str:
+def failure_text(report: "pytest.TestReport | pytest.CollectReport") -> str:
     """The end of a report's traceback without the test runner's frames, or a skip's reason."""
     if isinstance(report.longrepr, tuple):
         _file, _line, text = report.longrepr
@@ -31,7 +29,7 @@ def failure_text(report: pytest.TestReport | pytest.CollectReport) -> str:
     return shortened(text)
 
 
-def _outcome(report: pytest.TestReport) -> Outcome:
+def _outcome(report: "pytest.TestReport") -> Outcome:
     expected_to_fail = hasattr(report, "wasxfail")
     if report.passed:
         return "xpassed" if expected_to_fail else "passed"

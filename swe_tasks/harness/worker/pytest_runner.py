@@ -1,31 +1,30 @@
 """Run one session of pytest, and tell whether it has failed apart from its tests."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import traceback
-from collections.abc import Sequence
 from pathlib import Path
+from typing import List, Optional, Sequence
 
-import pytest
 from pytest import main as pytest_main
 
-from ..contract.events import Done, PytestStarted, StartCall
+from ..portable.events import Done, PytestStarted, StartCall
+from . import pytest_compat
 from .configuration import root_folder, showing_original
 from .fork_server import ForkServer
 from .outcomes import shortened
 from .plugin import Plugin
 from .script import Script
 
-_CLEAN_STATUSES = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+_CLEAN_STATUSES = (0, 5)  # all is well, or there is no test
+_INTERNAL_ERROR = 3
 
 
 def run_pytest(
     server: ForkServer,
     request: StartCall,
     plugins: Sequence[object] = (),
-    script: Script | None = None,
+    script: Optional[Script] = None,
 ) -> None:
     """Run pytest on the invocation's arguments. It takes `script` as that has run already.
 
@@ -34,14 +33,17 @@ def run_pytest(
     tree = Path(request.tree)
     server.emit(PytestStarted(request.invocation.named_in(tree)))
     failure = ""
-    status: int = pytest.ExitCode.INTERNAL_ERROR
+    status: int = _INTERNAL_ERROR
     with contextlib.ExitStack() as originals:
         for path in request.changed_configuration:
             original = Path(request.base_configuration, path)
             originals.enter_context(showing_original(tree / path, original))
-        plugin = Plugin(server, request, script, on_configured=originals.close)
+        plugin = Plugin(server, request, on_configured=originals.close)
+        ours: List[object] = [plugin]
+        if script:
+            ours.append(pytest_compat.collecting_as_imported(script.file, script.module))
         try:
-            status = pytest_main(_arguments(request), plugins=[*plugins, plugin])
+            status = pytest_main(_arguments(request), plugins=[*plugins, *ours])
         except Exception:  # from a hook at the session's start or end
             failure = shortened(traceback.format_exc())
             traceback.print_exc()
@@ -54,16 +56,14 @@ def run_pytest(
     server.emit(Done(plugin.passed_canaries, failure))
 
 
-def _arguments(request: StartCall) -> list[str]:
+def _arguments(request: StartCall) -> List[str]:
     """The invocation's arguments, between defaults that it may override and options it may not."""
     root = root_folder(request.invocation, Path(request.tree))
     given = [argument for argument in request.invocation.args if argument != "--"]
     return [
-        f"--rootdir={root}",
-        f"--confcutdir={root}",
+        *pytest_compat.root_options(root),
         *given,
         f"--basetemp={request.basetemp}",
-        "-o",
-        f"cache_dir={request.basetemp}/cache",
+        f"--override-ini=cache_dir={request.basetemp}/cache",
         *request.pytest_args,
     ]

@@ -1,17 +1,15 @@
 """Run a file as `python FILE` or `python -m MODULE` would."""
 
-from __future__ import annotations
-
 import ast
 import functools
 import importlib.util
 import inspect
 import sys
 import types
-from collections.abc import Callable
 from pathlib import Path
+from typing import Callable, Dict, Set
 
-from ..policy.invocations import RUNS_UNITTEST
+from ..portable.layout import RUNS_UNITTEST
 
 _DEFER = "__defer_tests__"  # the name under which the script's `__main__` blocks call us
 
@@ -28,8 +26,8 @@ class Script:
         self.file = file
         self.module = types.ModuleType("__main__")
         self._module_name = module_name
-        self._deferred: dict[str, Callable[..., object]] = {}
-        self._called: set[str] = set()
+        self._deferred: Dict[str, Callable[..., object]] = {}
+        self._called: Set[str] = set()
 
     def run(self) -> None:
         """Run the file. Whatever it raises is raised."""
@@ -57,7 +55,7 @@ class Script:
         if RUNS_UNITTEST.search(source):
             return tree  # no runner would make up for a call that was left out
         for statement in tree.body:
-            if isinstance(statement, ast.If) and "'__main__'" in ast.unparse(statement.test):
+            if isinstance(statement, ast.If) and "'__main__'" in ast.dump(statement.test):
                 call = ast.Expr(ast.Call(ast.Name(_DEFER, ast.Load()), [], []))
                 statement.body.insert(0, ast.copy_location(call, statement))
         return ast.fix_missing_locations(tree)

@@ -1,20 +1,16 @@
 """Report what unittest's loader loads, and give its tests the ids that pytest would."""
 
-from __future__ import annotations
-
 import fnmatch
 import inspect
 import os
 import sys
 import traceback
 import unittest
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Dict, Iterator, List, Optional, Union
 
-from ..contract.events import CollectedTest, Skipped, Uncollected
-from ..policy.invocations import locate
-from ..workspace.workspace import shorten
+from ..portable.events import CollectedTest, Skipped, Uncollected
+from ..portable.layout import locate
 from . import compat
 from .fork_server import ForkServer
 from .outcomes import shortened
@@ -23,12 +19,12 @@ from .outcomes import shortened
 class WatchedLoading:
     """Announces each file that unittest loads. One that fails is reported, and the rest go on."""
 
-    def __init__(self, server: ForkServer, tree: Path, script: Path | None) -> None:
+    def __init__(self, server: ForkServer, tree: Path, script: Optional[Path]) -> None:
         self.is_paused = False  # a test may use a loader of its own
         self._server = server
         self._tree = tree
         self._script = script
-        self._files: dict[int, str] = {}  # the file that each test came from, by the test's `id`
+        self._files: Dict[int, str] = {}  # the file that each test came from, by the test's `id`
 
     def install(self) -> None:
         """Watch every loader of this process."""
@@ -46,15 +42,15 @@ class WatchedLoading:
         unittest.TestLoader.loadTestsFromName = load_name  # type: ignore[assignment]
         compat.wrap_discovery(self._discover)
 
-    def describe(self, tests: list[unittest.TestCase]) -> list[CollectedTest]:
+    def describe(self, tests: List[unittest.TestCase]) -> List[CollectedTest]:
         """The tests with their ids. Each stands under the script, or else the file that gave it."""
-        class_names: dict[str, dict[type, str]] = {}
+        class_names: Dict[str, Dict[type, str]] = {}
         described = []
         for test in tests:
             file = str(self._script or self._files.get(id(test)) or _file_of(type(test)))
             if file not in class_names:
                 class_names[file] = _classes_in(file)
-            name = shorten(_name_in(file, test, class_names[file]), self._tree.parent)
+            name = _name_in(file, test, class_names[file])
             test_id = f"{os.path.relpath(file, self._tree)}::{name}"
             group = test_id.rpartition("::")[0]
             described.append(CollectedTest(test_id, group, _definition(test)))
@@ -108,7 +104,9 @@ def flatten(suite: Any) -> Iterator[unittest.TestCase]:
         yield suite
 
 
-def _problem_in(suite: unittest.TestSuite, path: str, name: str) -> Skipped | Uncollected | None:
+def _problem_in(
+    suite: unittest.TestSuite, path: str, name: str
+) -> Union[Skipped, Uncollected, None]:
     """What the loader has put into `suite` in place of the tests of `path`, if anything."""
     result = unittest.TestResult()
     for test in filter(compat.is_load_failure, flatten(suite)):
@@ -126,7 +124,7 @@ def _file_of(test_class: type) -> str:
     return str(getattr(sys.modules.get(test_class.__module__), "__file__", ""))
 
 
-def _classes_in(file: str) -> dict[type, str]:
+def _classes_in(file: str) -> Dict[type, str]:
     """The name that the module in `file` has for each class."""
     names = {}
     for module in list(sys.modules.values()):
@@ -138,7 +136,7 @@ def _classes_in(file: str) -> dict[type, str]:
     return names
 
 
-def _name_in(file: str, test: unittest.TestCase, class_names: dict[type, str]) -> str:
+def _name_in(file: str, test: unittest.TestCase, class_names: Dict[type, str]) -> str:
     """What follows `file` in a test's id."""
     test_class = type(test)
     if not isinstance(test, unittest.TestCase):

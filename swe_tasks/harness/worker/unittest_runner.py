@@ -1,17 +1,14 @@
 """Run one suite of unittest as it stands, and report how each test ends."""
 
-from __future__ import annotations
-
 import functools
 import sys
 import traceback
 import unittest
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Callable, DefaultDict, Deque, Dict, Iterator, List, Optional
 
-from ..contract.events import Collected, Done, StartCall, Started
-from ..contract.report import FAILING, Outcome
+from ..portable.events import Collected, Done, StartCall, Started
+from ..portable.outcomes import FAILING, Outcome
 from . import canaries, compat
 from .fork_server import ForkServer, can_fork
 from .outcomes import Tally, shortened
@@ -39,7 +36,7 @@ def run_suite(
     _watch_suites()
     failure = ""
 
-    def run(positions: list[int]) -> None:
+    def run(positions: List[int]) -> None:
         nonlocal failure
         test_ids = [id(test) for test in flatten(suite)]
         tests = {position: test_ids[position] for position in positions}
@@ -58,7 +55,7 @@ def run_suite(
     server.emit(Done(canaries.disarmed_in_unittest(_passes), failure))
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def _watch_suites() -> None:
     def announce(test: unittest.TestCase, result: unittest.TestResult) -> None:
         observer = getattr(result, _OBSERVER, None)
@@ -68,7 +65,7 @@ def _watch_suites() -> None:
     compat.announce_tests(announce)
 
 
-def _observe(result: unittest.TestResult, observer: _ReportingResult) -> None:
+def _observe(result: unittest.TestResult, observer: "_ReportingResult") -> None:
     """Have `observer` hear all that `result` is told, and let no failure stop the run."""
 
     def both(first: Callable[..., None], second: Callable[..., None]) -> Callable[..., None]:
@@ -119,7 +116,7 @@ class _TallyingResult(unittest.TestResult):
         super().__init__()
         self.tally = Tally()
         # A class's or a module's failed set-up, which also holds for the tests that it stops.
-        self.failed_setup: Tally | None = None
+        self.failed_setup: Optional[Tally] = None
 
     def addSuccess(self, test: unittest.TestCase) -> None:  # noqa: N802
         self._add(test, "passed")
@@ -159,19 +156,21 @@ class _ReportingResult(_TallyingResult):
     """Sends each test's events. As in pytest, a shared teardown counts for its last test."""
 
     def __init__(
-        self, server: ForkServer, tests: dict[int, int], observed: unittest.TestResult
+        self, server: ForkServer, tests: Dict[int, int], observed: unittest.TestResult
     ) -> None:
         """`tests` has the `id` of the test at each position. unittest frees a test that has run."""
         super().__init__()
         self._server = server
         self._observed = observed
         self._faults_seen = len(observed.failures) + len(observed.errors)
-        self._positions: defaultdict[int, deque[int]] = defaultdict(deque)
+        self._positions: DefaultDict[int, Deque[int]] = defaultdict(deque)
         for position, test_id in tests.items():
             self._positions[test_id].append(position)
         self.has_failures = False
         self._is_open = False
-        self._awaited: int | None = None  # the `id` of a test that has begun, but not yet started
+        self._awaited: Optional[int] = (
+            None  # the `id` of a test that has begun, but not yet started
+        )
 
     def begin_test(self, test: unittest.TestCase) -> None:
         """End the last test, as all that follows is for `test`."""

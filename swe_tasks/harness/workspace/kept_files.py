@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from ..policy.protected_files import OWN_CONFIGURATION
+from ..portable.layout import OWN_CONFIGURATION
 
 
 class KeptFiles:

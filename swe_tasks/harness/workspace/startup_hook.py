@@ -4,8 +4,6 @@ It makes the modules in the workspace's view come from there, whatever `sys.path
 this file stands alone in the workspace's environment, where venv.py has put it.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
@@ -19,7 +17,9 @@ class ViewFinder:
         self._before_import = before_import
         self._has_run_script = False
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: object = None, target: object = None
+    ) -> "ModuleSpec | None":
         is_submodule = bool(path)
         if is_submodule or not self._has(name):
             return None
@@ -44,7 +44,8 @@ def install(view: str, site_packages: str, before_import: str) -> None:
     import site
 
     root = os.path.dirname(sys.prefix)
-    sys.dont_write_bytecode = True
+    if os.listdir(f"{root}/{view}"):
+        sys.dont_write_bytecode = True  # it would go through the view's links, into the runtime
     sys.path.append(f"{root}/{view}")  # pytest finds its plugins' modules by the path alone
     site.addsitedir(f"{root}/{site_packages}")
     sys.meta_path.insert(0, ViewFinder(f"{root}/{view}", f"{root}/{before_import}"))

@@ -24,16 +24,6 @@ _EMPTY_REPOSITORY: TreeSpec = {
 }
 
 
-def shorten(text: str, root: Path) -> str:
-    """`text` with paths as a task's author knows them, the same in every sandbox."""
-    sandbox = root.parent
-    if sandbox.name not in text:
-        return text
-    text = re.sub(rf"{re.escape(str(root))}/({TREE}|{VIEW}|{SITE})(/|\b)", "", text)
-    text = text.replace(str(root / HOME), "~").replace(str(root / TMP), "$TMPDIR")
-    return text.replace(str(sandbox), "$SANDBOX")
-
-
 class Workspace:
     """The files of one sandbox. All under `root` is put back before each repeat.
 
@@ -121,7 +111,12 @@ class Workspace:
         }
 
     def shorten(self, text: str) -> str:
-        return shorten(text, self.root)
+        """`text` with paths as a task's author knows them, the same in every sandbox."""
+        if self.folder.name not in text:
+            return text
+        text = re.sub(rf"{re.escape(str(self.root))}/({TREE}|{VIEW}|{SITE})(/|\b)", "", text)
+        text = text.replace(str(self.root / HOME), "~").replace(str(self.root / TMP), "$TMPDIR")
+        return text.replace(str(self.folder), "$SANDBOX")
 
     def import_roots(self, sources: Sources) -> list[str]:
         """The folders of the tree that tests import from."""

@@ -13,73 +13,66 @@ The supervisor sends requests (supervise/fork_client.py), and a worker answers w
 A runner's events are PytestStarted?, Capturing?, (Collecting | Skipped | Uncollected)*, Collected,
 those of its Run, and Done. A script may start several runners. UsedNetwork may come at any time,
 and Exited or TimedOut may cut any row short.
+
+The messages are tuples, and one without fields is false. So tell them apart with `isinstance`.
 """
 
-from __future__ import annotations
-
 import json
-from dataclasses import asdict, dataclass
-from typing import NamedTuple, Union, get_args
+from typing import Dict, List, NamedTuple, Optional, Union
 
 from .invocation import Invocation
-from .report import Outcome
+from .outcomes import Outcome
 
 # Requests, from the supervisor to a worker
 
 
-@dataclass(frozen=True)
-class Warm:
+class Warm(NamedTuple):
     """Load what no patch can change, once for all the builds that fork from this process."""
 
     imports_pytest: bool
-    modules: list[str]
+    modules: List[str]
     library: str  # the path of a shared library, or ""
 
 
-@dataclass(frozen=True)
-class Preload:
+class Preload(NamedTuple):
     """Import the project's package as the current build has it."""
 
     module: str
 
 
-@dataclass(frozen=True)
-class StartCall:
+class StartCall(NamedTuple):
     """Do what the invocation's program would do."""
 
     invocation: Invocation
     tree: str
-    import_roots: list[str]
+    import_roots: List[str]
     basetemp: str
-    changed_configuration: list[str]  # files that pytest must see as the base has them
+    changed_configuration: List[str]  # files that pytest must see as the base has them
     base_configuration: str  # the folder that holds those versions
     preload: str  # the project's package, if its profile has one to preload
-    pytest_args: list[str]  # the profile's
+    pytest_args: List[str]  # the profile's
     watches_network: bool  # whether to send `UsedNetwork`
 
 
-@dataclass(frozen=True)
-class Proceed:
+class Proceed(NamedTuple):
     """The answer to `Collecting`."""
 
     is_wanted: bool
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     """The answer to `Collected`: run the tests at these positions, in the runner's own order.
 
     A fork ends after them, and leaves the runner waiting for another answer.
     """
 
-    positions: list[int]
+    positions: List[int]
 
 
 Request = Union[Warm, Preload, StartCall, Proceed, Run]
 
 
-@dataclass(frozen=True)
-class Envelope:
+class Envelope(NamedTuple):
     """A request, and which process in the chain of forks is to do it."""
 
     request: Request
@@ -90,64 +83,55 @@ class Envelope:
 # Events of the fork server
 
 
-@dataclass(frozen=True)
-class Forked:
+class Forked(NamedTuple):
     """A new child has started, and is the deepest process."""
 
     pid: int
 
 
-@dataclass(frozen=True)
-class Exited:
+class Exited(NamedTuple):
     """A process has ended. Its parent reports it, or the supervisor's own end does for the root."""
 
     depth: int  # how many processes are left
     code: int  # the exit status, or minus the signal
 
 
-@dataclass(frozen=True)
-class TimedOut:
+class TimedOut(NamedTuple):
     """Nothing came before the deadline. No worker sends this: the supervisor's end makes it."""
 
 
-@dataclass(frozen=True)
-class Preloaded:
+class Preloaded(NamedTuple):
     """The package is imported, and the process is safe to fork."""
 
 
 # Events of collection
 
 
-@dataclass(frozen=True)
-class PytestStarted:
+class PytestStarted(NamedTuple):
     """pytest is about to read its configuration."""
 
-    paths: list[str]  # what its arguments name, relative to the tree
+    paths: List[str]  # what its arguments name, relative to the tree
 
 
-@dataclass(frozen=True)
-class Capturing:
+class Capturing(NamedTuple):
     """Descriptors 1 and 2 are now pytest's capture files. The worker waits for a blank line."""
 
 
-@dataclass(frozen=True)
-class Collecting:
+class Collecting(NamedTuple):
     """A folder or a file is about to be collected. The worker waits for `Proceed`."""
 
     path: str  # relative to the tree; "" says that the last one is done
     is_file: bool
 
 
-@dataclass(frozen=True)
-class Skipped:
+class Skipped(NamedTuple):
     """A file or a class has skipped itself as it was collected."""
 
     path: str
     detail: str
 
 
-@dataclass(frozen=True)
-class Uncollected:
+class Uncollected(NamedTuple):
     """A folder, a file, a class or a test could not be collected."""
 
     path: str
@@ -163,26 +147,23 @@ class CollectedTest(NamedTuple):
     definition: str  # where its code stands, which generated tests have in common
 
 
-@dataclass(frozen=True)
-class Collected:
+class Collected(NamedTuple):
     """The runner has its tests, and waits for `Run`."""
 
-    tests: list[CollectedTest]
+    tests: List[CollectedTest]
     is_forkable: bool  # whether a fork would have all that this process has
 
 
 # Events of a run
 
 
-@dataclass(frozen=True)
-class Started:
+class Started(NamedTuple):
     """A test is about to be set up."""
 
     position: int  # in `Collected.tests`
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):
     """The test has its outcome. The worker waits for a blank line, to keep its output apart."""
 
     outcome: Outcome
@@ -190,21 +171,18 @@ class Finished:
     failed_only_in_teardown: bool = False
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(NamedTuple):
     """The runner has ended."""
 
-    passed_canaries: list[str]  # the checks that the code under test has disarmed
+    passed_canaries: List[str]  # the checks that the code under test has disarmed
     failure: str  # how the session has failed, apart from its tests
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(NamedTuple):
     """The program has ended. Python now waits for its threads, and runs its exit functions."""
 
 
-@dataclass(frozen=True)
-class UsedNetwork:
+class UsedNetwork(NamedTuple):
     """The process has bound or connected a network socket."""
 
 
@@ -227,21 +205,20 @@ Event = Union[
 ]
 
 
-@dataclass(frozen=True)
-class ShimCall:
+class ShimCall(NamedTuple):
     """A call of `python` or `pytest` in tests/test.sh, which comes on a socket of its own.
 
     workspace/python_shim.py runs outside this package, so it writes these fields as plain JSON.
     """
 
     program: str
-    args: list[str]
+    args: List[str]
     cwd: str
-    env: dict[str, str]
+    env: Dict[str, str]
 
 
-_REQUESTS = {kind.__name__: kind for kind in get_args(Request)}
-_EVENTS = {kind.__name__: kind for kind in get_args(Event)}
+_REQUESTS = {kind.__name__: kind for kind in Request.__args__}  # type: ignore[attr-defined]
+_EVENTS = {kind.__name__: kind for kind in Event.__args__}  # type: ignore[attr-defined]
 # Bound at import: tests patch json's functions, and events must get through all the same.
 _to_json = json.JSONEncoder().encode
 _from_json = json.JSONDecoder().decode
@@ -250,29 +227,30 @@ _from_json = json.JSONDecoder().decode
 def encode_request(envelope: Envelope) -> bytes:
     """The line for a request, without its line break."""
     kind = type(envelope.request).__name__
-    return _to_json([kind, asdict(envelope.request), envelope.depth, envelope.fork]).encode()
+    return _to_json([kind, envelope.request, envelope.depth, envelope.fork]).encode()
 
 
 def decode_request(line: bytes) -> Envelope:
     """The request that `encode_request` has written."""
     kind, fields, depth, fork = _from_json(line.decode())
-    if _REQUESTS[kind] is StartCall:
-        fields["invocation"] = Invocation(**fields["invocation"])
-    return Envelope(_REQUESTS[kind](**fields), depth, fork)
+    request = _REQUESTS[kind](*fields)
+    if isinstance(request, StartCall):
+        request = request._replace(invocation=Invocation(*request.invocation))
+    return Envelope(request, depth, fork)
 
 
 def encode_event(event: Event) -> bytes:
     """The line for an event, without its line break."""
-    return _to_json([event.__class__.__name__, event.__dict__]).encode()
+    return _to_json([event.__class__.__name__, event]).encode()
 
 
-def decode_event(line: bytes) -> Event | None:
+def decode_event(line: bytes) -> Optional[Event]:
     """The event on a line, or None if it holds none, as when its writer was killed in mid-line."""
     try:
         kind, fields = json.loads(line)
-        if _EVENTS[kind] is Collected:
-            fields["tests"] = [CollectedTest(*test) for test in fields["tests"]]
-        event: Event = _EVENTS[kind](**fields)
+        event: Event = _EVENTS[kind](*fields)
+        if isinstance(event, Collected):
+            event = event._replace(tests=[CollectedTest(*test) for test in event.tests])
     except (ValueError, KeyError, TypeError):
         return None
     return event

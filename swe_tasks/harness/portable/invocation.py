@@ -1,30 +1,27 @@
 """One call of a test runner, as policy/invocations.py reads it and a worker carries it out."""
 
-from __future__ import annotations
-
 import os
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
 _EXCLUDING_OPTIONS = ("--ignore", "--ignore-glob", "--deselect")
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(NamedTuple):
     """A call of pytest, of `python -m unittest`, or of a script that starts tests."""
 
-    args: list[str]  # for pytest; for the others, the paths of their tests
+    args: List[str]  # for pytest; for the others, the paths of their tests
     cwd: str
-    env: dict[str, str]
-    first_paths: list[str] = field(default_factory=list)  # what Python would put on sys.path
-    flags: list[str] = field(default_factory=list)  # Python's own, such as -Werror
-    argv: list[str] = field(default_factory=list)  # what follows the program's name
+    env: Dict[str, str]
+    first_paths: Sequence[str] = ()  # what Python would put on sys.path
+    flags: Sequence[str] = ()  # Python's own, such as -Werror
+    argv: Sequence[str] = ()  # what follows the program's name
     unittest: bool = False
     uses_pytest: bool = True  # if not, its tests must not find pytest's imports made
-    script: str | None = None  # the file that runs as `__main__`
+    script: Optional[str] = None  # the file that runs as `__main__`
     module: str = ""  # the script's name, if it was given to -m
 
-    def named_paths(self) -> list[Path]:
+    def named_paths(self) -> List[Path]:
         """The existing folders and Python files that the arguments select, each once."""
         paths = []
         for previous, argument in zip(["", *self.args], self.args):
@@ -36,6 +33,6 @@ class Invocation:
                 paths.append(path)
         return list(dict.fromkeys(paths))
 
-    def named_in(self, tree: Path) -> list[str]:
+    def named_in(self, tree: Path) -> List[str]:
         """`named_paths` relative to `tree`, or else the working folder."""
         return [os.path.relpath(path, tree) for path in self.named_paths() or [Path(self.cwd)]]
