@@ -54,6 +54,18 @@ class ExportedTask:
         text = re.sub(rf"{re.escape(DRAFT_MARK)}\n*", "", self.prepared.task.instruction)
         return render("instruction.md", instruction=text, needs_building=needs_building)
 
+    @property
+    def created_at(self) -> str:
+        """The fix's date as SWE-bench writes a time, or "" if the task has none."""
+        day = self.manifest.source.created_at
+        return f"{day.isoformat()}T00:00:00Z" if day else ""
+
+    @property
+    def version(self) -> str:
+        """The project's version, or else that of its wheel, or ""."""
+        wheel = self.manifest.wheel or self.manifest.snapshot.wheel or ""
+        return self.manifest.source.version or wheel.partition("==")[2]
+
     @cached_property
     def replaced_by_base(self) -> list[str]:
         """The origin's files that base/ replaces, and that no image may hold.

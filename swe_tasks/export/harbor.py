@@ -73,6 +73,8 @@ def _configuration(exported: ExportedTask) -> dict[str, object]:
         "metadata": {
             "repo": manifest.repo,
             "title": manifest.title,
+            "created_at": exported.created_at,
+            "version": exported.version,
             "build": summary.build,
             "fidelity": summary.fidelity,
         },

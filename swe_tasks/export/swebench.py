@@ -42,7 +42,6 @@ def row(exported: ExportedTask) -> Row:
     manifest = exported.manifest
     summary = exported.summary
     commit = manifest.snapshot.commit or manifest.source.base_commit or ""
-    wheel = manifest.wheel or manifest.snapshot.wheel or ""
     return Row(
         instance_id=exported.id,
         repo=manifest.repo,
@@ -51,8 +50,8 @@ def row(exported: ExportedTask) -> Row:
         patch=exported.patch,
         test_patch=exported.test_patch,
         hints_text="",
-        created_at="",
-        version=wheel.partition("==")[2],
+        created_at=exported.created_at,
+        version=exported.version,
         environment_setup_commit=commit,
         FAIL_TO_PASS=[name_in_a_log(test) for test in summary.fail_to_pass],
         PASS_TO_PASS=[name_in_a_log(test) for test in summary.pass_to_pass],

@@ -36,7 +36,8 @@ def exported(session_for):
 
 @pytest.mark.sandbox
 def test_only_valid_tasks_go_out_and_the_others_are_named(make_task, tmp_path):
-    valid, broken = make_task(), make_task(toml="colour = 1")
+    valid = make_task(toml='[source]\ncreated_at = 2021-06-01\nversion = "1.10"')
+    broken = make_task(toml="colour = 1")
 
     done = export("swebench", tmp_path / "new/rows.jsonl", valid.parent, "--json")
 
@@ -44,6 +45,7 @@ def test_only_valid_tasks_go_out_and_the_others_are_named(make_task, tmp_path):
     written, said = json.loads(line), json.loads(done.stdout)
     assert (written["FAIL_TO_PASS"], written["PASS_TO_PASS"]) == ([NEW], [OLD])
     assert written["problem_statement"] == (valid / "instruction.md").read_text()
+    assert (written["created_at"], written["version"]) == ("2021-06-01T00:00:00Z", "1.10")
     assert said["tasks"] == [{"id": valid.name, "image": written["image"]}]
     assert [task["id"] for task in said["left_out"]] == [broken.name]
     assert "unknown key `colour`" in done.stderr
