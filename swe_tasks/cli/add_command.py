@@ -76,7 +76,7 @@ def _print_summary(
     if behind:
         lines.append(f"Taken from the snapshot, as the wheel is behind it there: {behind}")
     for test, cause in manifest.tests.ignored_because.items():
-        lines += [f"Ignored, as it was failing before: {test}", f"  {cause}"]
+        lines += [f"Ignored: {test}", f"  {cause}"]
     if result.verdict == "needs-hardware":
         lines.append(f'Its {MANIFEST} says `device = "{manifest.device}"`.')
     elif result.verdict != "valid":

@@ -1,11 +1,14 @@
-"""The options by which `add` and `mine` are told how to set up their tasks."""
+"""The options by which `add`, `mine` and `import` are told how to set up their tasks."""
 
 import argparse
 import math
+import re
 
 from swe_tasks.authoring.commits.plan import Choices
 from swe_tasks.authoring.runtime.given_wheel import given_wheel
 from swe_tasks.task.manifest import MAX_TIMEOUT
+
+from .arguments import positive
 
 
 def add_choices(parser: argparse.ArgumentParser) -> None:
@@ -17,12 +20,30 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", type=_seconds, metavar="S", help="seconds for one test (default: as needed)"
     )
+    parser.add_argument(
+        "--name", type=_repository, metavar="OWNER/NAME", help="default: from the clone's remote"
+    )
+    parser.add_argument(
+        "--ignore-unstable",
+        type=positive,
+        default=0,
+        metavar="N",
+        help="leave out up to this many old tests that are flaky without the fix too",
+    )
 
 
 def read_choices(args: argparse.Namespace) -> Choices:
     """The choices among `args`. A wheel's URL is downloaded."""
     wheel = None if args.wheel is None else given_wheel(args.wheel)
-    return Choices(wheel=wheel, timeout=args.timeout)
+    return Choices(
+        wheel=wheel, timeout=args.timeout, name=args.name, max_unstable=args.ignore_unstable
+    )
+
+
+def _repository(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a repository's name, such as acme/stats")
+    return text
 
 
 def _seconds(text: str) -> float:

@@ -95,7 +95,7 @@ def _exit_status(summary: Summary) -> int:
 
 def _remark(result: RowResult) -> str:
     """What follows a row's status."""
-    remarks: list[str] = [reason.code for reason in result.reasons[:1]]
+    remarks = [result.cause] if result.cause else []
     for name, tests in _comparisons(result).items():
         remarks.append(f"same {name}" if tests.is_same else f"{name} differs")
     if result.resumed:

@@ -2,19 +2,25 @@
 
 import argparse
 import re
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 
 from rich.console import Console
 
-from swe_tasks.authoring.commits.mine import Filters, Mined, mine, select
+from swe_tasks.authoring.commits.candidates import Filters, select, spread
+from swe_tasks.authoring.commits.mine import dry_run, mine
+from swe_tasks.authoring.commits.mine_on_cluster import mine_on_cluster
+from swe_tasks.authoring.commits.mined import Mined, Yield, summarise
+from swe_tasks.authoring.commits.plan import Choices
 from swe_tasks.authoring.git.history import History, open_history
 from swe_tasks.errors import MachineError, UsageError
+from swe_tasks.pipeline.scheduling.dispatch import open_executor
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.text import count, one_line
 
-from .arguments import add_json, add_runner, positive
+from .arguments import add_json, add_runner, add_scheduler, positive
 from .choices import add_choices, read_choices
 from .terminal import ProgressDisplay, console, print_json, table
 
@@ -24,6 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("repo", metavar="REPO", help="a clone's folder, or a git URL")
     add("--into", type=Path, required=True, metavar="DIR", help="gets a folder for each valid task")
     add("--limit", type=positive, metavar="N", help="stop at this many valid tasks")
+    add("--candidates", type=positive, metavar="N", help="try only this many, evenly spread")
+    add("--dry-run", action="store_true", help="only list the candidates")
     add("--rev", default="HEAD", metavar="REV", help="where the walk starts (default: HEAD)")
     add("--grep", type=_pattern, metavar="REGEX", help="only commits whose message matches")
     add("--path", action="append", default=[], help="only commits that change this file or folder")
@@ -31,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--until", type=_day, default=date.max, metavar="DATE", help="only up to this day")
     add_choices(parser)
     add_runner(parser)
+    add_scheduler(parser)
     add_json(parser)
 
 
@@ -40,29 +49,49 @@ def run(args: argparse.Namespace) -> int:
     filters = Filters(
         revision=args.rev, message=args.grep, paths=args.path, since=args.since, until=args.until
     )
+    choices = read_choices(args)
     with open_history(args.repo) as history:
-        results = _mine(history, select(history, filters), args)
+        commits = select(history, filters)
+        if args.candidates:
+            commits = spread(history, commits, args.candidates, choices)
+        if args.dry_run:
+            results = list(dry_run(history, commits, choices))
+        else:
+            results = _mine(history, commits, choices, args)
+    totals = summarise(results)
     out = console(stderr=args.json)
     _print_commits(results, out)
-    _print_summary(results, args.into, out)
+    _print_summary(totals, args, out)
     if args.json:
-        print_json(commits=[mined.model_dump(mode="json") for mined in results])
+        rows = [mined.model_dump(mode="json") for mined in results]
+        print_json(commits=rows, summary=totals.model_dump())
     if any(mined.status == "error" for mined in results):
         return MachineError.exit_status
     return 0
 
 
-def _mine(history: History, commits: list[str], args: argparse.Namespace) -> list[Mined]:
+def _mine(
+    history: History, commits: list[str], choices: Choices, args: argparse.Namespace
+) -> list[Mined]:
     """Mine with a display of the progress. The results are in the order of `commits`."""
     by_commit = {}
-    choices = read_choices(args)
-    with (
-        ProgressDisplay(len(commits)) as progress,
-        Session(args.runner, args.jobs, progress) as session,
-    ):
-        for mined in mine(history, commits, args.into, session, args.limit, choices=choices):
+
+    def collect(results: Iterator[Mined]) -> None:
+        for mined in results:
             by_commit[mined.commit] = mined
             progress.finish(mined.id or mined.commit[:12], mined.status, _remark(mined))
+
+    into, limit, runner = args.into, args.limit, args.runner
+    with ProgressDisplay(len(commits)) as progress:
+        if args.scheduler is None:
+            with Session(runner, args.jobs, progress) as session:
+                collect(mine(history, commits, into, session, limit, choices=choices))
+        else:
+            with closing(open_executor(args.scheduler, runner, args.jobs, progress)) as cluster:
+                results = mine_on_cluster(
+                    history, commits, into, cluster, limit, runner=runner, choices=choices
+                )
+                collect(results)
     return [by_commit[commit] for commit in commits if commit in by_commit]
 
 
@@ -78,7 +107,7 @@ def _remark(mined: Mined) -> str:
 
 def _print_commits(results: list[Mined], out: Console) -> None:
     for mined in results:
-        fate = f"kept as {mined.id}" if mined.status == "kept" else ", ".join(_reason_codes(mined))
+        fate = ", ".join(_reason_codes(mined)) or f"{mined.status} as {mined.id}"
         out.print(one_line(f"{mined.commit[:12]} {fate}: {mined.title}"), soft_wrap=True)
         if mined.id and mined.reasons:  # without an id, the code says it all
             caveats = [note for note in mined.reasons[1:] if note.code == "inconclusive"]
@@ -86,20 +115,31 @@ def _print_commits(results: list[Mined], out: Console) -> None:
                 out.print(f"  {one_line(note.message)}", soft_wrap=True)
 
 
-def _print_summary(results: list[Mined], into: Path, out: Console) -> None:
-    not_kept = Counter(mined.reasons[0].code for mined in results if mined.reasons)
-    kept = len(results) - not_kept.total()
-    summary = f"{count(kept, 'valid task')} in {into}, from {count(len(results), 'commit')}"
+def _print_summary(totals: Yield, args: argparse.Namespace, out: Console) -> None:
+    commits = count(totals.commits, "commit")
+    candidates = count(totals.candidates, "candidate")
+    if args.dry_run:
+        summary = f"{candidates} among {commits}. Nothing was run."
+    else:
+        summary = f"{count(totals.kept, 'valid task')} in {args.into}, from {commits}"
     out.print()
     out.print(one_line(summary), soft_wrap=True)
-    if not_kept:
-        out.print(table(["Not kept", "Commits"], not_kept.most_common()))
-    if not results:
-        out.print("No commit passes the filters.")
+    if totals.candidates and not args.dry_run:
+        rows = []
+        for outcome, number in {"kept": totals.kept, **totals.causes}.items():
+            rows.append((outcome, number, f"{number / totals.candidates:.0%}"))
+        out.print(table([f"Of {candidates}", "Commits", "Share"], rows))
+    if totals.other_commits:
+        out.print(table(["No candidates", "Commits"], totals.other_commits.items()))
+    if not totals.commits:
+        out.print(f"No {'candidate' if args.candidates else 'commit'} passes the filters.")
 
 
 def _reason_codes(mined: Mined) -> list[str]:
-    return list(dict.fromkeys(reason.code for reason in mined.reasons))
+    """The commit's cause, and the codes of its other reasons."""
+    codes = [mined.cause] if mined.cause else []
+    codes += [reason.code for reason in mined.reasons]
+    return list(dict.fromkeys(codes))
 
 
 def _pattern(text: str) -> re.Pattern[str]:

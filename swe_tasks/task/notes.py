@@ -50,6 +50,7 @@ AuthoringCode = Literal[
     "malformed-patch",
     "needs-source",
     "no-code",
+    "no-environment",
     "no-parent",
     "no-tests",
     "other-system",

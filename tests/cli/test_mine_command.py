@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support import FIXED, TEST_FILE, cli, codes, command
-from support.clones import FIX, Clone, contents
+from support.clones import FIX, NEW_TEST, OLD_TESTS, Clone, contents
 from swe_tasks.task.folder import Task
 
 
@@ -94,3 +94,63 @@ def test_a_fix_may_be_all_in_the_sources_data(tmp_path):
     clone = Clone(tmp_path / "stats", {"stats.py": source, "empty.txt": "1"})
     clone.fix(files={"stats.py": source, "empty.txt": "0"})
     assert [commit["status"] for commit in mine(clone, "--limit=1")] == ["kept"]
+
+
+@pytest.mark.slow
+def test_a_dry_run_lists_candidates_that_are_evenly_spread(tmp_path):
+    clone = Clone(tmp_path / "stats")
+    for number in range(1, 10):
+        files = {"stats.py": f"{FIXED}# {number}\n"}
+        if number != 6:
+            files[TEST_FILE] = f"{FIX[TEST_FILE]}# {number}\n"
+        clone.commit(f"Change (#{number})", files)
+    done = cli(*arguments(clone, "--dry-run", "--candidates=3", "--name=acme/stats", "--json"))
+    document = json.loads(done.stdout)
+    assert [(commit["id"], commit["status"]) for commit in document["commits"]] == [
+        (f"acme__stats-{number}", "candidate") for number in (9, 5, 3)
+    ]
+    assert "3 candidates among 3 commits. Nothing was run." in done.stderr
+    assert not (tmp_path / "tasks").exists()
+
+
+@pytest.mark.sandbox
+def test_the_yield_tells_a_missing_environment_from_other_causes(tmp_path):
+    clone = Clone(tmp_path / f"stats{tmp_path.stat().st_ino}", FIX)
+    clone.commit("Refactor", {"stats.py": FIXED + "#\n", TEST_FILE: FIX[TEST_FILE] + "#\n"})
+    needs_server = "raise OSError('no database here')\n" + FIX[TEST_FILE]
+    clone.commit("Connect", {"stats.py": FIXED, TEST_FILE: needs_server})
+    assert json.loads(cli(*arguments(clone, "--json")).stdout)["summary"] == {
+        "commits": 3,
+        "candidates": 2,
+        "kept": 0,
+        "causes": {"no-environment": 1, "no-fail-to-pass": 1},
+        "other_commits": {"no-parent": 1},
+    }
+
+
+# Each repeat has its number as its hash seed.
+SHAKY = "\ndef test_shaky():\n    import os\n    assert os.environ['PYTHONHASHSEED'] != '2'{}\n"
+
+
+@pytest.mark.sandbox
+@pytest.mark.parametrize(
+    ("excuse", "status"),
+    [("", "kept"), (" or 'if not' not in open(stats.__file__).read()", "dropped")],
+    ids=["flaky before", "made flaky by the fix"],
+)
+def test_only_a_test_that_was_unstable_before_is_left_out(tmp_path, excuse, status):
+    tests = OLD_TESTS + SHAKY.format(excuse)
+    clone = Clone(tmp_path / f"stats{tmp_path.stat().st_ino}", {TEST_FILE: tests})
+    clone.git("tag", "v1.10.2")
+    clone.fix(files={TEST_FILE: tests + NEW_TEST})
+    fix, _ = mine(clone, "--ignore-unstable=1")
+    assert fix["status"] == status
+    if status == "dropped":
+        assert fix["cause"] == "flaky-test"
+        return
+    manifest = Task(tmp_path / "tasks" / fix["id"]).manifest
+    assert manifest.tests.ignored_because == {
+        f"{TEST_FILE}::test_shaky": "It is flaky before the change too: it passed 1 of 2 runs."
+    }
+    day = clone.git("log", "-1", "--format=%cs")
+    assert (str(manifest.source.created_at), manifest.source.version) == (day, "1.10")

@@ -23,6 +23,7 @@ from .choose_tests import failing_before, neighbours
 from .choose_wheel import may_mend, why_tests_do_not_load
 from .documents import write_script
 from .plan import TaskPlan
+from .unstable_tests import unstable_before
 
 logger = logging.getLogger(__name__)
 
@@ -72,6 +73,7 @@ def best_attempt(prepared: PreparedTask, plan: TaskPlan, runtimes: list[Runtime]
         second = _attempt_on_first_fit(prepared, touched, others, after=best)
         if second and _rank(second) < _rank(best):
             best = second
+    best = _without_unstable(prepared.task, prepared.session, best, plan.choices.max_unstable)
     best = _on_device_of_bug(prepared, best)
     return best if plan.choices.timeout else _with_fitting_timeout(best)
 
@@ -220,6 +222,24 @@ def _without_old_failures(task: Task, session: Session, attempt: Attempt) -> Att
     logger.info("%s: ignoring what failed before: %s", task.id, ", ".join(causes))
     manifest = _with_test_keys(attempt.manifest, ignore=list(causes), ignored_because=causes)
     return _verify(task, session, manifest, attempt.test_files)
+
+
+def _without_unstable(task: Task, session: Session, attempt: Attempt, most: int) -> Attempt:
+    """The attempt without up to `most` old tests that are flaky. Each run may show further ones."""
+    while most and attempt.result.verdict == "flaky":
+        write_setup(task, attempt.manifest, attempt.test_files)
+        causes = unstable_before(PreparedTask(task, session), attempt.result, most)
+        if not causes:
+            break
+        most -= len(causes)
+        tests = attempt.manifest.tests
+        manifest = _with_test_keys(
+            attempt.manifest,
+            ignore=[*tests.ignore, *causes],
+            ignored_because=tests.ignored_because | causes,
+        )
+        attempt = _verify(task, session, manifest, attempt.test_files)
+    return attempt
 
 
 def _on_device_of_bug(prepared: PreparedTask, attempt: Attempt) -> Attempt:

@@ -27,6 +27,8 @@ class Choices:
 
     wheel: Runtime | None = None  # with just the keys that name the wheel
     timeout: float | None = None
+    name: str | None = None  # the repository's, as owner/name
+    max_unstable: int = 0  # how many old tests may be ignored for being flaky
 
 
 NO_CHOICES = Choices()
@@ -65,7 +67,7 @@ def plan_task(
             f"--wheel {choices.wheel.wheel} is no wheel of {profile.repo}. "
             f"Give one of {' or '.join(profile.distributions)}."
         )
-    repo_name = profile.repo or history.name
+    repo_name = choices.name or profile.repo or history.name
     task_id = _task_id(repo_name, change)
     logger.info("%s: the test patch gets %s", task_id, first_few(files.tests, _PATHS_LOGGED))
     logger.info("%s: the solution gets %s", task_id, first_few(files.solution, _PATHS_LOGGED))

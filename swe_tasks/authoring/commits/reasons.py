@@ -7,7 +7,7 @@ from swe_tasks.authoring.git.repository import git_stderr
 from swe_tasks.errors import UsageError
 from swe_tasks.pipeline.error_notes import note_from_error
 from swe_tasks.task.git import GitCommandError
-from swe_tasks.task.notes import Note
+from swe_tasks.task.notes import Note, NoteCode
 from swe_tasks.verdict.models import TaskResult
 
 logger = logging.getLogger(__name__)
@@ -18,6 +18,25 @@ def reasons_against(result: TaskResult) -> list[Note]:
     # These warnings say why the verdict stops short, and what would settle it.
     caveats = [note for note in result.warnings if note.code == result.verdict]
     return [*result.reasons, *caveats]
+
+
+def cause_of(result: TaskResult) -> NoteCode | None:
+    """The one code under which a summary counts a task that is not valid."""
+    reasons = reasons_against(result)
+    if not reasons:
+        return None
+    first = reasons[0].code
+    if first in ("error", "patch-does-not-apply") or _tests_have_run(result):
+        return first
+    return "no-environment"
+
+
+def _tests_have_run(result: TaskResult) -> bool:
+    """Whether some test has passed, and the solution has let every test file load."""
+    # A file that can't be collected stands under its path.
+    if any("::" not in test for test in result.tests):
+        return False
+    return any("passed" in (*test.base, *test.fixed) for test in result.tests.values())
 
 
 def reason_from_error(error: Exception) -> Note:

@@ -33,11 +33,16 @@ def take_snapshot(task: Task, repo: Repo, commit: str, url: str | None) -> Origi
             "repository has no address to name in its place. Add one: git remote add origin URL."
         )
     logger.info("%s: naming commit %s (%d bytes) by %s", task.id, commit[:12], size, url)
+    cache_commit(repo, commit)
+    return Origin(git=url, commit=commit)
+
+
+def cache_commit(repo: Repo, commit: str) -> None:
+    """Put a commit's archive into the cache, where a task that names it finds it."""
     archive = commit_archive(commit)
     with cache.lock(archive.name):
         if not archive.exists():
             archive_commit(repo, commit, archive)
-    return Origin(git=url, commit=commit)
 
 
 def open_snapshot(task: Task, origin: Origin) -> Snapshot:

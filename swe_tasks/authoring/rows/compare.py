@@ -13,7 +13,7 @@ from swe_tasks.verdict.models import TaskResult
 
 from .spellings import PublishedNames
 
-Seen = Category | Literal["skipped", "changing-id", "ignored", "not-run"]
+Seen = Category | Literal["skipped", "changing-id", "ignored", "not-collected", "not-run"]
 
 
 class Missing(BaseModel):
@@ -52,11 +52,20 @@ def compare_list(
         found = names.find(name)
         named.update(found)
         if not found:
-            missing.append(Missing(published=name, seen="not-run"))
+            missing.append(_describe_absent(name, result))
         elif our_tests.isdisjoint(found):
             missing.append(_describe(name, found[0], result, tests))
     extra = [test for test in ours if test not in named]
     return ListComparison(published=len(published), ours=len(ours), missing=missing, extra=extra)
+
+
+def _describe_absent(name: str, result: TaskResult) -> Missing:
+    """A test that we lack. If its name has its file, that may be known not to load."""
+    file, separator, _ = name.partition("::")
+    if not (separator and file in result.tests):
+        return Missing(published=name, seen="not-run")
+    failure = result.failures.get(file, {}).get("fixed", "")
+    return Missing(published=name, seen="not-collected", detail=gist(failure))
 
 
 def _describe(name: str, test: str, result: TaskResult, tests: Tests) -> Missing:

@@ -8,7 +8,7 @@ from pathlib import Path
 from swe_tasks import cache
 from swe_tasks.authoring.commits.add import build_task
 from swe_tasks.authoring.commits.plan import Choices, TaskPlan
-from swe_tasks.authoring.commits.reasons import reason_from_error, reasons_against
+from swe_tasks.authoring.commits.reasons import cause_of, reason_from_error, reasons_against
 from swe_tasks.authoring.git.history import History
 from swe_tasks.authoring.git.repository import open_repo
 from swe_tasks.authoring.git.split import diff
@@ -54,11 +54,9 @@ class RowImporter:
         try:
             return self._import(row, started)
         except Exception as error:
-            reasons = [reason_from_error(error)]
-        status = verdict_for(reasons)
-        return RowResult(
-            id=row.instance_id, status=status, reasons=reasons, seconds=_since(started)
-        )
+            reason = reason_from_error(error)
+        status = verdict_for([reason])
+        return RowResult.without_run(row.instance_id, status, reason, _since(started))
 
     def _import(self, row: Row, started: float) -> RowResult:
         plan = plan_row(self._history, self._git_dir, row, self._choices)
@@ -89,7 +87,7 @@ class RowImporter:
         if not _is_task_of(plan, task):
             message = f"{task.folder} is there already, but is not this row's task. Remove it."
             reason = Note(code="exists", message=message)
-            return RowResult(id=plan.id, status="refused", reasons=[reason])
+            return RowResult.without_run(plan.id, "refused", reason)
         result = cache.read(self._kept_cache_path(row, task), RowResult)
         if result is None:
             verified = verify_task(task, self._session, VerifyOptions())
@@ -118,6 +116,7 @@ def _audit(row: Row, plan: TaskPlan, task: Task, verified: TaskResult, started: 
         id=plan.id,
         status=verified.verdict,
         reasons=reasons_against(verified),
+        cause=cause_of(verified),
         seconds=_since(started),
     )
     if not verified.tests:

@@ -49,7 +49,7 @@ def plan_row(history: History, git_dir: Path, row: Row, choices: Choices) -> Tas
     return replace(
         plan,
         id=row.instance_id,
-        repo=row.repo or plan.repo,
+        repo=choices.name or row.repo or plan.repo,
         created_at=row.created_at or plan.created_at,
         version=row.version or plan.version,
     )

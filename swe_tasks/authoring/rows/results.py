@@ -1,7 +1,7 @@
 """What became of each row, and the totals, as `import --json` prints them."""
 
 from collections import Counter
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
@@ -19,11 +19,17 @@ class RowResult(BaseModel):
     id: str
     status: Status
     reasons: list[Note] = []
+    cause: str | None = None  # the one code under which the summary counts it
     seconds: float = 0.0
     resumed: bool = False  # an earlier run has settled it
     # None if the row has no such list, or if no test has run.
     fail_to_pass: ListComparison | None = None
     pass_to_pass: ListComparison | None = None
+
+    @classmethod
+    def without_run(cls, id: str, status: Status, reason: Note, seconds: float = 0.0) -> Self:
+        """The result for a row whose tests were never judged."""
+        return cls(id=id, status=status, reasons=[reason], cause=reason.code, seconds=seconds)
 
 
 class Summary(BaseModel):
@@ -32,7 +38,7 @@ class Summary(BaseModel):
     rows: int  # without those of other repositories
     other_repositories: int
     statuses: dict[Status, int]
-    causes: dict[str, int]  # the first reason of each row that is not valid
+    causes: dict[str, int]  # of the rows that are not valid
     # Valid rows in which…
     with_published_fail_to_pass: int  # every published F2P test is F2P here
     same_fail_to_pass: int  # and no other test is
@@ -44,7 +50,7 @@ def summarise(results: list[RowResult], other_repositories: int) -> Summary:
     valid = [result for result in results if result.status == "valid"]
     fail_to_pass = [result.fail_to_pass for result in valid if result.fail_to_pass]
     pass_to_pass = [result.pass_to_pass for result in valid if result.pass_to_pass]
-    causes = Counter(result.reasons[0].code for result in results if result.reasons)
+    causes = Counter(result.cause for result in results if result.cause)
     return Summary(
         rows=len(results),
         other_repositories=other_repositories,

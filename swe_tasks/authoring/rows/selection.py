@@ -33,7 +33,7 @@ def select_rows(records: list[Row | BadRow], history: History, only: Collection[
     for record in records:
         if isinstance(record, BadRow):
             reason = Note(code="unreadable", message=record.message)
-            settled.append(RowResult(id=record.id, status="refused", reasons=[reason]))
+            settled.append(RowResult.without_run(record.id, "refused", reason))
         elif find_commit(history.repo, record.base_commit):
             present.append(record)
         else:
@@ -50,7 +50,7 @@ def select_rows(records: list[Row | BadRow], history: History, only: Collection[
     for row in lacking:
         message = f"The clone lacks the base commit {row.base_commit}. Fetch it, and run again."
         reason = Note(code="unknown-base", message=message)
-        settled.append(RowResult(id=row.instance_id, status="skipped", reasons=[reason]))
+        settled.append(RowResult.without_run(row.instance_id, "skipped", reason))
     return Selection(present, settled, other_repositories=len(absent) - len(lacking))
 
 

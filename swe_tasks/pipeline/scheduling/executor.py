@@ -26,10 +26,22 @@ class TaskCall(Generic[_Result]):
     on_error: Callable[[Exception], _Result]
 
 
+@dataclass(frozen=True)
+class SessionCall(Generic[_Result]):
+    """Work that needs no task, as it makes one."""
+
+    # Returns the function to call, with its inputs. Those may be large, so it is called late.
+    prepare: Callable[[], Callable[[Session], _Result]]
+    on_error: Callable[[Exception], _Result]
+
+
+Call = TaskCall[_Result] | SessionCall[_Result]
+
+
 class Executor(Protocol):
     """A place where calls run. One that fails never stops the others."""
 
-    def run(self, calls: Mapping[_Key, TaskCall[_Result]]) -> Iterator[tuple[_Key, _Result]]:
+    def run(self, calls: Mapping[_Key, Call[_Result]]) -> Iterator[tuple[_Key, _Result]]:
         """Start the calls in their order, and yield each one's key and result as it ends."""
 
     def close(self) -> None:

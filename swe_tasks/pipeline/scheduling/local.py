@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from swe_tasks.task.folder import Task
 
-from .executor import TaskCall
+from .executor import Call, SessionCall
 from .session import Session
 
 _Key = TypeVar("_Key")
@@ -18,14 +18,16 @@ class LocalExecutor:
     def __init__(self, session: Session) -> None:
         self._session = session
 
-    def run(self, calls: Mapping[_Key, TaskCall[_Result]]) -> Iterator[tuple[_Key, _Result]]:
+    def run(self, calls: Mapping[_Key, Call[_Result]]) -> Iterator[tuple[_Key, _Result]]:
         return self._session.map_unordered(lambda key: (key, self._call(calls[key])), calls)
 
     def close(self) -> None:
         self._session.close()
 
-    def _call(self, call: TaskCall[_Result]) -> _Result:
+    def _call(self, call: Call[_Result]) -> _Result:
         try:
+            if isinstance(call, SessionCall):
+                return call.prepare()(self._session)
             return call.function(Task(call.folder), self._session)
         except Exception as error:
             return call.on_error(error)

@@ -9,14 +9,14 @@ from typing import TypeVar
 
 from swe_tasks import cache
 from swe_tasks.errors import MachineError
-from swe_tasks.pipeline.scheduling.executor import TaskCall
+from swe_tasks.pipeline.scheduling.executor import Call, SessionCall, TaskCall
 from swe_tasks.runners.names import RunnerName
 from swe_tasks.task.folder import Task
 
 from .connection import Connection, DaskFuture, check_address
 from .logs import divert_dask_logs
 from .packed_task import PackedTask
-from .worker import WorkerConfig, WorkerReply, serve
+from .worker import WorkerConfig, WorkerReply, serve, serve_without_task
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class DaskExecutor:
         self._config = WorkerConfig(uuid.uuid4().hex, cache.source_hash(), runner, jobs)
         self._connection: Connection | None = None
 
-    def run(self, calls: Mapping[_Key, TaskCall[_Result]]) -> Iterator[tuple[_Key, _Result]]:
+    def run(self, calls: Mapping[_Key, Call[_Result]]) -> Iterator[tuple[_Key, _Result]]:
         unfinished = dict(calls)
         try:
             for key, result in self._run_connected(calls):
@@ -52,9 +52,7 @@ class DaskExecutor:
             self._connection.close()
             self._connection = None
 
-    def _run_connected(
-        self, calls: Mapping[_Key, TaskCall[_Result]]
-    ) -> Iterator[tuple[_Key, _Result]]:
+    def _run_connected(self, calls: Mapping[_Key, Call[_Result]]) -> Iterator[tuple[_Key, _Result]]:
         """Keep the workers supplied, and yield the results. Raise if the cluster fails."""
         unsent = deque(calls.items())
         sent: dict[DaskFuture, _Key] = {}
@@ -75,7 +73,8 @@ class DaskExecutor:
                     reply: WorkerReply[_Result] | None = connection.fetch(future)
                     if reply is None:
                         continue
-                    _write_recorded_files(Task(call.folder), reply.recorded)
+                    if isinstance(call, TaskCall):
+                        _write_recorded_files(Task(call.folder), reply.recorded)
                     result = reply.result
                 except Exception as error:
                     result = call.on_error(error)
@@ -87,7 +86,9 @@ class DaskExecutor:
             self._connection = Connection(self._address)
         return self._connection
 
-    def _send(self, connection: Connection, call: TaskCall[_Result]) -> DaskFuture:
+    def _send(self, connection: Connection, call: Call[_Result]) -> DaskFuture:
+        if isinstance(call, SessionCall):
+            return connection.submit(partial(serve_without_task, self._config, call.prepare()))
         packed = PackedTask.of(Task(call.folder))
         logger.info("sending %s to the cluster", packed.id)
         return connection.submit(partial(serve, self._config, call.function, packed))

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,11 +28,14 @@ class PackedTask:
     commits: dict[str, bytes]  # archives of origins that only the sender can reach
 
     @classmethod
-    def of(cls, task: Task) -> "PackedTask":
-        """Pack a task. It is read through `Task`, so its limits hold and no link leads outside."""
+    def of(cls, task: Task, also: Iterable[str] = ()) -> "PackedTask":
+        """Pack what verifying a task needs, and `also` these of its files.
+
+        It is read through `Task`, so its limits hold and no link leads outside.
+        """
         other_fixes = [*task.other_fixes(paths.WRONG_FIXES), *task.other_fixes(paths.RIGHT_FIXES)]
         files = {}
-        for name in (*_AUTHORED, *_RECORDED, *other_fixes):
+        for name in (*_AUTHORED, *_RECORDED, *other_fixes, *also):
             if task.has(name):
                 files[name] = File.of(task.data(name))
         for name, file in task.base.items():

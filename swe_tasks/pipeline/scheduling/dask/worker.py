@@ -3,7 +3,7 @@
 import contextlib
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -51,7 +51,23 @@ _sessions: dict[WorkerConfig, _SharedSession] = {}
 def serve(
     config: WorkerConfig, function: TaskFunction[_Result], packed: PackedTask
 ) -> WorkerReply[_Result]:
-    """Call the function with the task. This is what Dask runs on a worker.
+    """Call the function with the task. This is what Dask runs on a worker."""
+    with _serving(config) as session, packed.opened() as task:
+        result = function(task, session)
+        return WorkerReply(result, packed.newly_recorded(task))
+
+
+def serve_without_task(
+    config: WorkerConfig, function: Callable[[Session], _Result]
+) -> WorkerReply[_Result]:
+    """Like `serve`, for a `SessionCall`."""
+    with _serving(config) as session:
+        return WorkerReply(function(session), {})
+
+
+@contextlib.contextmanager
+def _serving(config: WorkerConfig) -> Iterator[Session]:
+    """Lend the run's session to one call, if this worker is fit for it.
 
     A bug of ours leaves as a `MachineError`, so that the client can tell it from Dask's failures.
     """
@@ -62,9 +78,8 @@ def serve(
             "Install this one there, and restart the worker.",
         )
     try:
-        with _using_session(config) as session, packed.opened() as task:
-            result = function(task, session)
-            return WorkerReply(result, packed.newly_recorded(task))
+        with _using_session(config) as session:
+            yield session
     except (SweTasksError, OSError):
         raise
     except Exception as error:

@@ -12,6 +12,7 @@ from glob import glob
 import pytest
 
 from support import BUGGY, Executable, Link, cli, command, git, write_files, write_task
+from support.clones import Clone
 from support.fleet import findings, own_machine, processes_of, until, write_fleet
 from swe_tasks import cache
 from swe_tasks.errors import MachineError
@@ -85,6 +86,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_verdicts_of_one_machine(tmp_pat
         grades = json.loads(cli(*grading, "--json", "--scheduler", address).stdout)["results"]
         assert [grade["status"] for grade in grades] == ["resolved", "patch-failed"]
         assert grades[0]["logs"].startswith(str(other))
+
+        clone = Clone(tmp_path / "stats")
+        clone.git("tag", "-am", "Release", "v2.3.0")
+        clone.fix("Fix (#1)")
+        mining = ("mine", clone, "--into", tmp_path / "mined", "--runner", "local")
+        assert cli(*mining, "--scheduler", address).returncode == 0
+        mined = Task(tmp_path / "mined/local__stats-1")
+        assert (mined.current_evidence.verdict, mined.has("proposal.md")) == ("valid", True)
 
         with subprocess.Popen(command(*call, "--no-cache", "--scheduler", address), **pipes) as run:
             next(line for line in run.stderr if "acme__fleet" in line)
