@@ -28,6 +28,7 @@ WarningCode = Literal[
     "class-isolation",
     "inconclusive",
     "left-out",
+    "missing-files",
     "needs-hardware",
     "no-controls",
     "not-merged",
@@ -67,6 +68,8 @@ AuthoringCode = Literal[
 ]
 NoteCode = ReasonCode | WarningCode | GradeCode | AuthoringCode
 
+# The warning that a new task lacks a submodule or a file of Git LFS.
+MISSING_FILES: WarningCode = "missing-files"
 # The warning that bars a task from being graded, checked out or exported.
 WHEEL_HOLDS_FIX: WarningCode = "wheel-holds-fix"
 # The warning by which a wheel that is also the snapshot's origin is known to need rewinding.

@@ -31,7 +31,7 @@ def build_task(
 
 def _build(task: Task, plan: TaskPlan, session: Session, instruction: str | None) -> TaskResult:
     session.progress(task.id, "taking the snapshot")
-    write_sources(task, plan)
+    missing_files = write_sources(task, plan)
     write_instruction(task, plan.change)  # a task can't be verified without one
     best = settle_split(task, plan, session)
     if best.result.verdict == "error":
@@ -44,5 +44,6 @@ def _build(task: Task, plan: TaskPlan, session: Session, instruction: str | None
     else:
         task.write(INSTRUCTION, instruction)
     write_community_documents(task, plan.change, best.result)
-    write_evidence(task, best.result)
-    return best.result
+    result = best.result.amended(warnings=missing_files)
+    write_evidence(task, result)
+    return result

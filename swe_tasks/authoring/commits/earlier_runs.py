@@ -12,6 +12,7 @@ from swe_tasks.task.notes import Note
 
 from .mined import Mined
 from .plan import TaskPlan
+from .reasons import may_pass_later
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ def earlier_result(plan: TaskPlan, into: Path, runner: str) -> Mined | None:
 
 def remember(plan: TaskPlan, runner: str, mined: Mined) -> None:
     """Cache a drop. A kept task has its folder, and an error is to be tried again."""
-    if mined.status == "dropped":
+    if mined.status == "dropped" and not may_pass_later(mined.reasons):
         cache.write(_dropped_cache_path(plan, runner), mined.model_dump_json())
 
 

@@ -9,7 +9,7 @@ from swe_tasks.authoring.git.history import History
 from swe_tasks.authoring.writer import draft_task, publish
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.folder import Task
-from swe_tasks.task.notes import WHEEL_HOLDS_FIX
+from swe_tasks.task.notes import MISSING_FILES, WHEEL_HOLDS_FIX
 
 from .add import build_task
 from .candidates import examine
@@ -89,9 +89,9 @@ def build_candidate(draft: Task, plan: TaskPlan, session: Session) -> Mined:
     else:
         mined = Mined.of(plan, reasons_against(result))
         mined.cause = cause_of(result)
-        barred = [note for note in result.warnings if note.code == WHEEL_HOLDS_FIX]
-        if barred and mined.status == "kept":
-            session.progress("", f"Warning: {plan.id}: {barred[0].message}")
+        for note in result.warnings:
+            if note.code in (WHEEL_HOLDS_FIX, MISSING_FILES) and mined.status == "kept":
+                session.progress("", f"Warning: {plan.id}: {note.message}")
     mined.seconds = round(time.monotonic() - started, 2)
     return mined
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from swe_tasks.authoring.git.change import Change
+from swe_tasks.authoring.git.external_files import ExternalFiles
 from swe_tasks.authoring.git.history import History
 from swe_tasks.authoring.git.repository import open_repo
 from swe_tasks.authoring.git.split import Split, split
@@ -44,6 +45,7 @@ class TaskPlan:
     profile: Profile
     change: Change
     files: Split
+    external_files: ExternalFiles
     choices: Choices
     created_at: date
     version: str | None  # the project's
@@ -78,6 +80,7 @@ def plan_task(
         profile=profile,
         change=change,
         files=files,
+        external_files=history.external_files,
         choices=choices,
         created_at=change.day,
         version=version,

@@ -7,7 +7,7 @@ from swe_tasks.authoring.git.repository import git_stderr
 from swe_tasks.errors import UsageError
 from swe_tasks.pipeline.error_notes import note_from_error
 from swe_tasks.task.git import GitCommandError
-from swe_tasks.task.notes import Note, NoteCode
+from swe_tasks.task.notes import MISSING_FILES, Note, NoteCode
 from swe_tasks.verdict.models import TaskResult
 
 logger = logging.getLogger(__name__)
@@ -15,8 +15,10 @@ logger = logging.getLogger(__name__)
 
 def reasons_against(result: TaskResult) -> list[Note]:
     """The reasons of a verdict. There are none for a valid task."""
+    if result.verdict == "valid":
+        return []
     # These warnings say why the verdict stops short, and what would settle it.
-    caveats = [note for note in result.warnings if note.code == result.verdict]
+    caveats = [note for note in result.warnings if note.code in (result.verdict, MISSING_FILES)]
     return [*result.reasons, *caveats]
 
 
@@ -37,6 +39,11 @@ def _tests_have_run(result: TaskResult) -> bool:
     if any("::" not in test for test in result.tests):
         return False
     return any("passed" in (*test.base, *test.fixed) for test in result.tests.values())
+
+
+def may_pass_later(reasons: list[Note]) -> bool:
+    """Whether a drop must not be remembered, as the next run may get files that this one lacked."""
+    return any(reason.code == MISSING_FILES for reason in reasons)
 
 
 def reason_from_error(error: Exception) -> Note:

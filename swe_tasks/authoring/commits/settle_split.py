@@ -57,7 +57,7 @@ def settle_split(task: Task, plan: TaskPlan, session: Session) -> Attempt:
     if moved.result.fail_to_pass or moved.result.verdict == "error":
         return moved
     logger.info("%s: no F2P test is left, so those files are the fix", task.id)
-    write_patches(task, plan.change, files, bare.snapshot)
+    write_patches(task, plan, files, bare.snapshot)
     write_setup(task, best.manifest, best.test_files)
     return best
 
@@ -66,7 +66,7 @@ def _attempt(bare: PreparedTask, plan: TaskPlan, files: Split) -> Attempt:
     """Split the task into these files, and set it up as it does best."""
     task = bare.task
     if files != plan.files:
-        write_patches(task, plan.change, files, bare.snapshot)
+        write_patches(task, plan, files, bare.snapshot)
         write_manifest(task, bare.manifest)
     prepared = PreparedTask(task, bare.session)
     candidates = runtimes(prepared, plan.profile, plan.change.day, plan.choices.wheel)

@@ -14,7 +14,9 @@ from swe_tasks.task.git import GitCommandError, Repo
 
 from .addresses import public_url, without_credentials
 from .change import Change, UnusableCommitError
+from .external_files import ExternalFiles
 from .messages import describe_change, list_commits_by_pr
+from .places import place_of_clone
 from .repository import (
     fetch,
     find_commit,
@@ -58,6 +60,9 @@ class History:
         self.remote = _remote_address(repo, place)
         self.url = public_url(self.remote)
         self.name = _repository_name(self.url, place)
+        self.external_files = ExternalFiles(
+            place_of_clone(repo, self.remote, is_from_url=_is_url(place))
+        )
         self._stack = stack
 
     def resolve(self, revision: str) -> str:

@@ -1,7 +1,10 @@
 """Open a repository, find a commit in it, and fetch into those that are our own."""
 
+import contextlib
 import logging
 import shutil
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from swe_tasks import cache
@@ -98,6 +101,25 @@ def init_scratch_repo(folder: Path, clone: Repo) -> None:
     (folder / "objects/info/alternates").write_bytes(bytes(clone_folder.absolute() / "objects"))
     if (clone_folder / "shallow").exists():
         shutil.copy(clone_folder / "shallow", folder)
+
+
+@contextlib.contextmanager
+def borrow_objects(*git_dirs: str | Path) -> Iterator[Repo]:
+    """A temporary repository that reads the objects in `git_dirs`, and nothing else of theirs."""
+    with cache.scratch() as folder:
+        init_bare(folder)
+        lines = [bytes(Path(git_dir, "objects").absolute()) + b"\n" for git_dir in git_dirs]
+        (folder / "objects/info/alternates").write_bytes(b"".join(lines))
+        with open_repo(folder) as repo:
+            yield repo
+
+
+def run_with_input(repo: Repo, stdin: bytes, command: str, *arguments: str) -> bytes:
+    """The output of a git command that reads `stdin`."""
+    with tempfile.TemporaryFile() as file:
+        file.write(stdin)
+        file.seek(0)
+        return bytes(getattr(repo.git, command)(*arguments, istream=file, stdout_as_string=False))
 
 
 def git_stderr(error: GitCommandError) -> str:

@@ -21,7 +21,7 @@ SMALL_BYTES = 10 << 20
 def take_snapshot(task: Task, repo: Repo, commit: str, url: str | None) -> Origin:
     """Put a small commit into base/. Name a large one by `url`, and keep it in the cache."""
     url = public_url(url or "")
-    size = _commit_bytes(repo, commit)
+    size = commit_bytes(repo, commit)
     limit = SMALL_BYTES if url else MAX_BASE_BYTES
     if size <= limit:
         logger.info("%s: copying commit %s (%d bytes) into %s/", task.id, commit[:12], size, BASE)
@@ -51,7 +51,7 @@ def open_snapshot(task: Task, origin: Origin) -> Snapshot:
     return Snapshot(archive, task.base)
 
 
-def _commit_bytes(repo: Repo, commit: str) -> int:
+def commit_bytes(repo: Repo, commit: str) -> int:
     """The size of all the files of a commit."""
     listing = repo.git.ls_tree("-rlz", "--full-tree", commit, stdout_as_string=False)
     total = 0

@@ -40,6 +40,11 @@ class Split:
     unclaimed: list[str]  # nothing shows that the source uses it, so a run must tell
     disputed: list[str]  # as those, but it may also be the fix
 
+    @property
+    def paths(self) -> list[str]:
+        """Those of both patches."""
+        return sorted([*self.tests, *self.solution])
+
     def with_tests(self, paths: Collection[str]) -> "Split":
         """The split with these files of the solution in the test patch."""
         return replace(

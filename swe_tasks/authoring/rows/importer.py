@@ -8,7 +8,12 @@ from pathlib import Path
 from swe_tasks import cache
 from swe_tasks.authoring.commits.add import build_task
 from swe_tasks.authoring.commits.plan import Choices, TaskPlan
-from swe_tasks.authoring.commits.reasons import cause_of, reason_from_error, reasons_against
+from swe_tasks.authoring.commits.reasons import (
+    cause_of,
+    may_pass_later,
+    reason_from_error,
+    reasons_against,
+)
 from swe_tasks.authoring.git.history import History
 from swe_tasks.authoring.git.repository import open_repo
 from swe_tasks.authoring.git.split import diff
@@ -76,7 +81,7 @@ class RowImporter:
                 return result
             if result.status == "valid":
                 cache.write(self._kept_cache_path(row, draft), result.model_dump_json())
-            else:
+            elif not may_pass_later(result.reasons):
                 cache.write(self._dropped_cache_path(row), result.model_dump_json())
             if result.status == "valid" or self._keeps_all:
                 publish(draft, target)
