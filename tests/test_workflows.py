@@ -32,6 +32,13 @@ def test_workflows_only_read_and_put_no_expression_into_a_script():
             assert not any("${{" in step.get("run", "") for step in job.get("steps", []))
 
 
+def test_the_workflows_run_the_static_checks_that_a_change_must_pass():
+    checks = re.findall(r"^\.venv/bin/.*", (ROOT / ".ci/run").read_text(), re.MULTILINE)
+    scripts = [step.get("run") for step in WORKFLOWS["tool"]["jobs"]["static"]["steps"]]
+    assert checks
+    assert [check for check in checks if check not in scripts] == []
+
+
 class Actions:
     """Runs a workflow's scripts in one folder, which stands in for the artifacts too."""
 

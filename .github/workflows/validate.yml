@@ -32,11 +32,11 @@ jobs:
     outputs:
       matrix: ${{ steps.matrix.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 2
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
@@ -58,17 +58,17 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 2
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: pyproject.toml
       # Downloads and compiled objects, which are named by their hashes. Never results.
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: |
             ~/.cache/swe-tasks/wheels
@@ -82,19 +82,20 @@ jobs:
         run: |
           mkdir -p results
           scripts/run verify ${SINCE:+--changed-since "$SINCE"} ${NO_CACHE:+--no-cache} \
-            --shard "$SHARD" --runner docker --check --json >"results/${SHARD%/*}.json"
+            --shard "$SHARD" --runner docker --check --controls --strength \
+            --json >"results/${SHARD%/*}.json"
       - name: Lint
         if: ${{ !cancelled() }}
         env:
           TASKS: ${{ toJSON(matrix.tasks) }}
         run: jq -j '.[] + "\u0000"' <<<"$TASKS" | xargs -0 scripts/run lint --
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: results-${{ strategy.job-index }}
           path: results
           overwrite: true
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: failure()
         with:
           name: logs-${{ strategy.job-index }}
@@ -110,15 +111,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-          cache: pip
-          cache-dependency-path: pyproject.toml
-      - uses: actions/download-artifact@v4
+          # No `cache: pip`: saving it fails a job that has run no pip, as this one may not.
+      - uses: actions/download-artifact@v8
         with:
           pattern: results-*
           path: results
@@ -151,7 +151,7 @@ jobs:
               >>"$GITHUB_STEP_SUMMARY"
           fi
           exit "$status"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report
