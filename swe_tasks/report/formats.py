@@ -28,7 +28,13 @@ def as_markdown(report: ResultSet) -> str:
 
 
 def as_junit(report: ResultSet) -> str:
-    return _render("junit.xml.j2", report, suites=junit.suites(report), counts=junit.counts)
+    return _render(
+        "junit.xml.j2",
+        report,
+        suites=junit.suites(report),
+        counts=junit.counts,
+        totals=junit.totals,
+    )
 
 
 def as_html(report: ResultSet) -> str:

@@ -50,6 +50,11 @@ def suites(report: ResultSet) -> list[Suite]:
     return found
 
 
+def totals(suites: list[Suite]) -> dict[str, object]:
+    """The attributes of the root element. JUnit's schema allows `skipped` only on a suite."""
+    return {name: value for name, value in counts(*suites).items() if name != "skipped"}
+
+
 def counts(*suites: Suite) -> dict[str, object]:
     """The attributes of an element that holds `suites`."""
     statuses: Counter[CaseStatus] = Counter()

@@ -79,12 +79,9 @@ def test_junit_fails_what_is_at_fault_and_nothing_else(tmp_path):
         ("d", "verdict"): "error",
         ("missing shard 2/2", "e"): "error",
     }
-    assert [root.get(n) for n in ("tests", "failures", "errors", "skipped")] == [
-        "12",
-        "3",
-        "2",
-        "2",
-    ]
+    assert [root.get(name) for name in ("tests", "failures", "errors")] == ["12", "3", "2"]
+    assert set(root.attrib) == {"name", "tests", "failures", "errors", "time"}  # as junit-10.xsd
+    assert [suite.get("skipped") for suite in root] == ["0", "0", "2", "0", "0"]
 
 
 def test_markdown_fits_a_comment_and_keeps_what_is_wrong(tmp_path):
