@@ -67,6 +67,7 @@ def mine_on_cluster(
 
 
 def _prepare(plan: TaskPlan) -> Callable[[Session], _Built]:
+    plan = replace(plan, external_files=plan.gather_additions())
     return partial(_build, plan, PackedChange.of(plan.change))
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import date
 
 from swe_tasks.authoring.git.change import Change
-from swe_tasks.authoring.git.external_files import ExternalFiles
+from swe_tasks.authoring.git.external_files import Additions, ExternalFiles
 from swe_tasks.authoring.git.history import History
 from swe_tasks.authoring.git.repository import open_repo
+from swe_tasks.authoring.git.snapshot import room_in_base
 from swe_tasks.authoring.git.split import Split, split
 from swe_tasks.authoring.git.tags import version_at
 from swe_tasks.errors import UsageError
@@ -45,10 +46,23 @@ class TaskPlan:
     profile: Profile
     change: Change
     files: Split
-    external_files: ExternalFiles
+    external_files: ExternalFiles | Additions  # the latter on a machine without the clone
     choices: Choices
     created_at: date
     version: str | None  # the project's
+
+    def gather_additions(self) -> Additions:
+        """The files of its submodules and of Git LFS. This may have to fetch them."""
+        if isinstance(self.external_files, Additions):
+            return self.external_files
+        with open_repo(self.change.git_dir) as repo:
+            return self.external_files.gather(
+                repo,
+                self.change,
+                self.files.paths,
+                room_in_base(repo, self.change.base, self.url),
+                submodules=not self.profile.releases,  # a wheel has them compiled in
+            )
 
 
 def plan_task(

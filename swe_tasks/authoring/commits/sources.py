@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from swe_tasks.authoring.git.change import Change
+from swe_tasks.authoring.git.external_files import Additions
 from swe_tasks.authoring.git.repository import open_repo
 from swe_tasks.authoring.git.snapshot import open_snapshot, take_snapshot
 from swe_tasks.authoring.git.split import Split
@@ -10,7 +11,7 @@ from swe_tasks.authoring.runtime.version_stubs import version_stubs
 from swe_tasks.authoring.writer import GIT_RULE_FILES, write_base, write_manifest
 from swe_tasks.errors import TaskError
 from swe_tasks.harness.policy.invocations import TEST_FILE
-from swe_tasks.task.folder import BASE, MAX_BASE_BYTES, SOLUTION, TEST_PATCH, Task
+from swe_tasks.task.folder import BASE, SOLUTION, TEST_PATCH, Task
 from swe_tasks.task.git import Repo
 from swe_tasks.task.manifest import Manifest, Source, Tests
 from swe_tasks.task.notes import Note
@@ -19,8 +20,6 @@ from swe_tasks.task.snapshot import Snapshot
 from swe_tasks.text import as_utf8
 
 from .plan import TaskPlan
-
-_GENERATED_BYTES = 1 << 20  # kept free in base/, for files that are added later
 
 
 def write_sources(task: Task, plan: TaskPlan) -> list[Note]:
@@ -31,13 +30,15 @@ def write_sources(task: Task, plan: TaskPlan) -> list[Note]:
     change = plan.change
     with open_repo(change.git_dir) as repo:
         origin = take_snapshot(task, repo, change.base, plan.url)
-        warnings = _add_external_files(task, repo, plan)
+        additions = plan.gather_additions()
+        if additions.files:
+            write_base(task, [(path, *file) for path, file in additions.files.items()])
         _check_test_names(task.folder / BASE)
         if not plan.profile.releases:  # a wheel brings its own generated files
             stubs = list(version_stubs(open_snapshot(task, origin)))
             if stubs:
                 write_base(task, stubs)
-    write_patches(task, plan, plan.files, open_snapshot(task, origin))
+    _write_patches(task, change, additions, plan.files, open_snapshot(task, origin))
     manifest = Manifest(
         schema_version=1,
         repo=plan.repo,
@@ -52,30 +53,20 @@ def write_sources(task: Task, plan: TaskPlan) -> list[Note]:
         ),
     )
     write_manifest(task, manifest)
-    return warnings
+    return additions.notes
 
 
 def write_patches(task: Task, plan: TaskPlan, files: Split, snapshot: Snapshot) -> None:
     """Write the test patch and the solution."""
-    with open_repo(plan.change.git_dir) as repo:
-        task.write(TEST_PATCH, _patch(repo, plan, files.tests, snapshot, part="tests"))
-        task.write(SOLUTION, _patch(repo, plan, files.solution, snapshot, part="code"))
+    _write_patches(task, plan.change, plan.gather_additions(), files, snapshot)
 
 
-def _add_external_files(task: Task, repo: Repo, plan: TaskPlan) -> list[Note]:
-    """Write the files of submodules and of Git LFS into base/, and warn of those that are not."""
-    base_files = [path for path in (task.folder / BASE).rglob("*") if path.is_file()]
-    used = sum(path.stat().st_size for path in base_files)
-    additions = plan.external_files.for_snapshot(
-        repo,
-        plan.change,
-        plan.files.paths,
-        room=MAX_BASE_BYTES - used - _GENERATED_BYTES,
-        submodules=not plan.profile.releases,  # a wheel has them compiled in
-    )
-    if additions.files:
-        write_base(task, [(path, *file) for path, file in additions.files.items()])
-    return additions.notes
+def _write_patches(
+    task: Task, change: Change, additions: Additions, files: Split, snapshot: Snapshot
+) -> None:
+    with open_repo(change.git_dir) as repo:
+        task.write(TEST_PATCH, _patch(repo, change, additions, files.tests, snapshot, part="tests"))
+        task.write(SOLUTION, _patch(repo, change, additions, files.solution, snapshot, part="code"))
 
 
 def _check_test_names(base: Path) -> None:
@@ -91,10 +82,18 @@ def _check_test_names(base: Path) -> None:
             )
 
 
-def _patch(repo: Repo, plan: TaskPlan, paths: list[str], snapshot: Snapshot, *, part: str) -> bytes:
+def _patch(
+    repo: Repo,
+    change: Change,
+    additions: Additions,
+    paths: list[str],
+    snapshot: Snapshot,
+    *,
+    part: str,
+) -> bytes:
     """The patch of `paths` that fits the snapshot. `part` is what an error calls them."""
-    kept = [path for path in paths if not _is_left_out(repo, plan.change, path, snapshot)]
-    patch = plan.external_files.diff(repo, plan.change, plan.files.paths, kept)
+    kept = [path for path in paths if not _is_left_out(repo, change, path, snapshot)]
+    patch = additions.diff(repo, change, kept)
     if len(patch) > MAX_PATCH_BYTES:
         raise TaskError(
             f"its change to the {part} is past a patch's limit of {MAX_PATCH_BYTES >> 20} MB",

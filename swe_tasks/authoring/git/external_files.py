@@ -27,13 +27,20 @@ logger = logging.getLogger(__name__)
 _PATHS_SHOWN = 3
 
 
-@dataclass
+@dataclass(repr=False)
 class Additions:
-    """What goes on top of a commit's own files, and what could not."""
+    """What goes on top of a base commit's own files, and what could not."""
 
     room: int  # the bytes that may still be added
+    # The LFS files that the patches change.
+    changed_before: LfsFiles
+    changed_after: LfsFiles
     files: dict[str, tuple[int, bytes]] = field(default_factory=dict)  # the mode and the content
     notes: list[Note] = field(default_factory=list)
+
+    def diff(self, repo: Repo, change: Change, paths: Collection[str]) -> bytes:
+        """The patch for `paths` that fits the snapshot with these additions."""
+        return diff_with_content(repo, change, paths, self.changed_before, self.changed_after)
 
     def add(self, path: str, mode: int, content: bytes) -> None:
         self.files[path] = (mode, content)
@@ -62,25 +69,18 @@ class ExternalFiles:
         self._fetcher = SubmoduleFetcher()
         self._store = LfsStore()
 
-    def for_snapshot(
+    def gather(
         self, repo: Repo, change: Change, patched: Collection[str], room: int, *, submodules: bool
     ) -> Additions:
-        """What the base commit points to, up to `room` bytes. The patches change `patched`."""
-        additions = Additions(room)
-        before, _ = read_changed_lfs_files(self._store, repo, self._place, change, patched)
+        """What the change's commits point to, up to `room` bytes. The patches change `patched`."""
+        before, after = read_changed_lfs_files(self._store, repo, self._place, change, patched)
+        additions = Additions(room, before, after)
         additions.add_lfs_files("", before)
         if submodules:
             for submodule in _submodules_to_take(repo, change, patched, additions):
                 self._add_submodule(repo, self._place, submodule, "", additions)
         self._add_lfs_files(repo, self._place, change.base, "", additions, leave=patched)
         return additions
-
-    def diff(
-        self, repo: Repo, change: Change, patched: Collection[str], paths: Collection[str]
-    ) -> bytes:
-        """The patch for `paths`, a part of `patched`, that fits what `for_snapshot` has given."""
-        before, after = read_changed_lfs_files(self._store, repo, self._place, change, patched)
-        return diff_with_content(repo, change, paths, before, after)
 
     def _add_lfs_files(
         self,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from swe_tasks import cache
-from swe_tasks.task.git import Repo
+from swe_tasks.task.git import init_bare
 
 from .change import Change
 from .repository import open_repo
@@ -48,7 +48,7 @@ class PackedChange:
     def opened(self) -> Iterator[Change]:
         """The change in a repository that goes when the block ends."""
         with cache.scratch() as folder:
-            Repo.init(folder, bare=True).close()
+            init_bare(folder)
             (folder / "packed-refs").write_bytes(self.tags)
             if self.shallow:
                 (folder / "shallow").write_bytes(self.shallow)

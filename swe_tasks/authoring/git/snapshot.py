@@ -16,6 +16,7 @@ from .addresses import public_url
 logger = logging.getLogger(__name__)
 
 SMALL_BYTES = 10 << 20
+_GENERATED_BYTES = 1 << 20  # kept free in base/, for files that are added later
 
 
 def take_snapshot(task: Task, repo: Repo, commit: str, url: str | None) -> Origin:
@@ -43,6 +44,13 @@ def cache_commit(repo: Repo, commit: str) -> None:
     with cache.lock(archive.name):
         if not archive.exists():
             archive_commit(repo, commit, archive)
+
+
+def room_in_base(repo: Repo, commit: str, url: str | None) -> int:
+    """The bytes that `take_snapshot` leaves for further files in base/."""
+    size = commit_bytes(repo, commit)
+    is_named = public_url(url or "") and size > SMALL_BYTES
+    return MAX_BASE_BYTES - _GENERATED_BYTES - (0 if is_named else size)
 
 
 def open_snapshot(task: Task, origin: Origin) -> Snapshot:

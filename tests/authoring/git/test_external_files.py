@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 import shutil
 import socket
 import time
@@ -11,7 +12,7 @@ import pytest
 from support import git, write_files
 from support.clones import Clone, contents
 from support.servers import serving
-from swe_tasks.authoring.commits import sources
+from swe_tasks.authoring.commits import mine_on_cluster, sources
 from swe_tasks.authoring.commits.mine import mine
 from swe_tasks.authoring.commits.plan import plan_task
 from swe_tasks.authoring.git import snapshot, submodule_fetcher
@@ -250,7 +251,7 @@ def test_lfs_files_are_downloaded_once_and_checked(clone):
 
 
 def test_what_base_has_no_room_for_is_named(clone, vendor, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_BASE_BYTES", 2 << 20)
+    monkeypatch.setattr(snapshot, "MAX_BASE_BYTES", 2 << 20)
     large = b"x" * (1 << 20)
     pin(clone, vendor.commit("Grow", {"large": large}), str(vendor))
     pointers = {"large.bin": pointer(large, clone), "small.bin": pointer(b"small", clone)}
@@ -262,6 +263,18 @@ def test_what_base_has_no_room_for_is_named(clone, vendor, monkeypatch):
         "The submodule vendor is left out: the task has no room for its 1 MB.",
         "Only a Git LFS pointer stands for large.bin: the task has no room for it.",
     ]
+
+
+def test_a_worker_gets_them_with_the_change(clone, vendor, session_for):
+    pin(clone, vendor.commit("Mend", {"lib.py": ""}), str(vendor))
+    conftest = "import vendor.lib\nassert open('tests/new.bin').read() == 'new'\n"
+    clone.commit("Rules", LFS_RULES)
+    clone.fix(files={"conftest.py": conftest, "tests/new.bin": pointer(b"new", clone)})
+    with open_history(str(clone)) as history:
+        sent = pickle.dumps(mine_on_cluster._prepare(plan_task(history, history.commit("HEAD"))))
+    shutil.rmtree(clone.folder)
+    shutil.rmtree(vendor.folder)
+    assert pickle.loads(sent)(session_for("local")).mined.status == "kept"
 
 
 def test_a_commit_that_lacked_its_submodule_is_mined_again(clone, vendor, tmp_path, session_for):
