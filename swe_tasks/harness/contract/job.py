@@ -78,6 +78,8 @@ class Job:
     ignore: list[str]  # ids and paths of tests that are left out
     timeout: float  # in seconds, for one test
     source_paths: list[str] = field(default_factory=list)  # source that is named like tests
+    short_timeout: float | None = None  # for one test, once another has hung for all of `timeout`
+    starts_short: bool = False  # it holds from the first test on, so a hang proves nothing yet
     isolation: Isolation = "call"
     calls: int = 0  # how often the script hands over tests with the solution, where that is known
     network: Network = "private"

@@ -39,8 +39,14 @@ class CallProcess:
     """A worker that runs a call's program. Close it to end all that it has started."""
 
     def __init__(
-        self, interpreter: ForkClient, request: StartCall, output: OutputLog, timeout: float
+        self,
+        interpreter: ForkClient,
+        request: StartCall,
+        output: OutputLog,
+        timeout: float,
+        short_timeout: float | None = None,
     ) -> None:
+        """A `short_timeout` is for the tests alone, and not for collecting them or for the end."""
         self.named = request.invocation.named_in(Path(request.tree))  # by its latest runner
         self.collecting = ""  # the path that it is collecting
         self.awaits_tests = True  # its program or its latest pytest has yet to collect
@@ -55,6 +61,8 @@ class CallProcess:
         self._interpreter = interpreter
         self._output = output
         self._timeout = timeout
+        self._short_timeout = short_timeout
+        self._is_in_fork = False
         self._capture_files: list[int] = []
         self._ending: Exited | None = None  # its own, if that came while a fork of it ran
         self._parent_depth = interpreter.depth
@@ -112,6 +120,7 @@ class CallProcess:
         """Run some tests in a fork, ahead of the answer to `Collected`."""
         depth = self._interpreter.depth
         self._interpreter.fork(Run(positions))
+        self._is_in_fork = True
         results: list[Finished] = []
         while len(results) < len(positions):
             event = self.next_event()
@@ -123,6 +132,7 @@ class CallProcess:
             if isinstance(event, Finished):
                 results.append(event)
                 self.resume()
+        self._is_in_fork = False
         self._interpreter.unwind(depth)
         return results
 
@@ -132,16 +142,22 @@ class CallProcess:
         texts = [_read_end(file) for file in self._capture_files]
         texts.append(self._output.close_section())
         output = "\n".join(filter(None, texts))[-DETAIL_CHARACTERS:]
-        return result_of_ending(ending, output, self._timeout)
+        limit = self._time_limit()
+        return result_of_ending(ending, output, limit, is_short=limit < self._timeout)
 
     def close(self) -> None:
         """Kill the process, with all that it has started."""
         self._close_capture_files()
         self._interpreter.unwind(self._parent_depth)
 
+    def _time_limit(self) -> float:
+        if self._short_timeout and (self.unfinished or self._is_in_fork):
+            return min(self._short_timeout, self._timeout)
+        return self._timeout
+
     def _wait_for_event(self) -> Event:
         """Wait for an event. Time that the process spends waiting for a core doesn't count."""
-        seconds = self._timeout
+        seconds = self._time_limit()
         if self.is_ending and self.has_failures:
             seconds = min(seconds, _CLEAN_UP_SECONDS)
         pid = self.pid or 0

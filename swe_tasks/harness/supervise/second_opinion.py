@@ -106,7 +106,12 @@ class SecondOpinion:
     def _run_again(self, left_out: set[str], calls: Collection[int] | None = None) -> Record:
         first = self._first
         again = Supervisor(
-            first.sandbox, first.sources, first.preloading, left_out=left_out, calls=calls
+            first.sandbox,
+            first.sources,
+            first.preloading,
+            left_out=left_out,
+            calls=calls,
+            first=first,
         )
         self._run_tests(again)
         return again.record
@@ -128,7 +133,7 @@ class _AloneCheck(Supervisor):
     """
 
     def __init__(self, first: Supervisor, tests: list[str]) -> None:
-        super().__init__(first.sandbox, first.sources, first.preloading)
+        super().__init__(first.sandbox, first.sources, first.preloading, first=first)
         # By the call's number: a script may run a test several times, and it need fail only once.
         self._untried: dict[int, set[str]] = {}
         for test in tests:

@@ -28,15 +28,24 @@ class Supervisor:
         *,
         left_out: Collection[str] = (),
         calls: Collection[int] | None = None,
+        first: Supervisor | None = None,
     ) -> None:
-        """A second opinion has some tests `left_out`, and may make only some `calls`, by number."""
+        """A second opinion on `first` has some tests `left_out`, and may make only some `calls`."""
         self.record = Record(sandbox, sources.job)
         self.sandbox = sandbox
         self.sources = sources
         self.preloading = preloading
         self._job = sources.job
         self._left_out = left_out
-        self._calls = calls
+        self._calls = calls  # by number
+        self._first = first
+
+    @property
+    def has_hung(self) -> bool:
+        """Whether a test has been stopped, here or in the run that this is a second opinion on."""
+        if self._first and self._first.has_hung:
+            return True
+        return "timeout" in self.record.result.tests.values()
 
     def is_selected(self, test: str) -> bool:
         """Whether a test, or a path that holds tests, is to run."""
@@ -74,4 +83,8 @@ class Supervisor:
             pytest_args=project.pytest_args,
             watches_network=self.sandbox.network.is_shared,
         )
-        return CallProcess(interpreter, request, self.sandbox.output, self._job.timeout)
+        # A second opinion never starts short: its hangs go unreported, so none is confirmed.
+        is_short = self.has_hung or (self._job.starts_short and not self._first)
+        short_timeout = self._job.short_timeout if is_short else None
+        output = self.sandbox.output
+        return CallProcess(interpreter, request, output, self._job.timeout, short_timeout)

@@ -1,7 +1,8 @@
 """Run a patch's phases side by side, and gather their reports."""
 
+import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.job import Phase
@@ -13,6 +14,9 @@ from swe_tasks.verdict.grades import GradeFindings
 
 from .prepared_task import AppliedPatch, PreparedTask
 from .second_try import StartedJob, port_in_use
+
+_MIN_SHORT_TIMEOUT = 5  # seconds
+_SHORT_TIMEOUT_MARGIN = 10  # times the slowest test of the fixed phase
 
 
 @dataclass(frozen=True)
@@ -186,15 +190,37 @@ def _run_phases(
     # Each repeat is a job that can have a core of its own, unless that would repeat the build.
     numbers = list(range(1, repeat + 1))
     batches = [numbers] if traits.once_per_phase else [[number] for number in numbers]
-    started: list[tuple[Phase, StartedJob]] = []
-    for phase in phases:
+    # Where one phase fills the cores, the base loses nothing by waiting to learn the tests' times.
+    fills_cores = len(batches) >= prepared.session.jobs
+    base_waits = fills_cores and "fixed" in phases and not traits.prebuilds
+    started: dict[Phase, list[StartedJob]] = {}
+
+    def start(phase: Phase) -> None:
+        started[phase] = []
         for batch in batches:
             job = prepared.job(phase, fix, batch, calls=calls)
-            started_job = StartedJob(prepared, job, fresh=fresh)
-            if may_widen and not started:
-                started_job.wait()  # it finds what else must be compiled, which the others share
-            started.append((phase, started_job))
+            if phase == "base":
+                short_timeout = _short_timeout(reports.get("fixed", []))
+                job = replace(job, short_timeout=short_timeout, starts_short=base_waits)
+            started[phase].append(StartedJob(prepared, job, fresh=fresh))
+            if may_widen and phase == phases[0] and batch == batches[0]:
+                started[phase][0].wait()  # it finds what else must be compiled, for all to share
+
+    for phase in phases:
+        if not (phase == "base" and base_waits):
+            start(phase)
     prepared.progress("testing")
-    for phase, started_job in started:
-        reports[phase].append(started_job.report(earlier=reports[phase]))
+    for started_job in started.get("fixed", []):
+        reports["fixed"].append(started_job.report(earlier=reports["fixed"]))
+    if "base" in phases and base_waits:
+        start("base")
+    short_timeout = _short_timeout(reports.get("fixed", []))
+    for started_job in started.get("base", []):
+        reports["base"].append(started_job.report(reports["base"], short_timeout))
     return PatchRun(fix, reports)
+
+
+def _short_timeout(fixed: list[JobReport]) -> float:
+    """The seconds after which a test on the base is taken to hang, given the fixed phase so far."""
+    longest = max((run.longest_test for report in fixed for run in report.runs), default=0)
+    return max(_MIN_SHORT_TIMEOUT, math.ceil(_SHORT_TIMEOUT_MARGIN * longest))

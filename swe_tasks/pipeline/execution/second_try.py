@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from swe_tasks.harness.contract.job import Job
 from swe_tasks.harness.contract.report import FAILING, JobReport, RepeatResult
@@ -35,8 +36,13 @@ class StartedJob:
         """Wait for the first try to end, without raising."""
         self._first_try.exception()
 
-    def report(self, earlier: Sequence[JobReport] = ()) -> JobReport:
-        """The job's report. What the phase's `earlier` reports show is not tried again."""
+    def report(
+        self, earlier: Sequence[JobReport] = (), short_timeout: float | None = None
+    ) -> JobReport:
+        """The job's report. What the phase's `earlier` reports show is not tried again.
+
+        In a second try, the `short_timeout` holds only once a test has hung for the whole timeout.
+        """
         report = self._first_try.result()
         confirmed = set()
         for other in earlier:
@@ -46,7 +52,8 @@ class StartedJob:
             return report
         logger.info("%s: running a job again alone, for %s", self._prepared.task.id, min(doubts))
         self._prepared.progress("testing again, with no other job beside it")
-        return self._prepared.submit(self._job, self._environment, fresh=True, alone=True).result()
+        job = replace(self._job, short_timeout=short_timeout, starts_short=False)
+        return self._prepared.submit(job, self._environment, fresh=True, alone=True).result()
 
 
 def port_in_use(run: RepeatResult) -> str | None:
