@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -21,6 +21,7 @@ class Settings:
     cache_folder: Path
     container_memory: str
     base_image: str  # empty: the Docker runner chooses one
+    conda_channel: str = field(repr=False)  # where interpreters come from; it may hold a token
     shares_network: bool  # local tests get the machine's network, not a loopback of their own
     # Only for messages: Docker's client reads these variables itself.
     docker_host: str
@@ -52,6 +53,7 @@ def load() -> Settings:
         cache_folder=cache_folder,
         container_memory=os.environ.get("SWE_TASKS_MEMORY", "").strip() or "8g",
         base_image=os.environ.get("SWE_TASKS_BASE_IMAGE", ""),
+        conda_channel=os.environ.get("SWE_TASKS_CONDA_CHANNEL", "").strip() or "conda-forge",
         shares_network=os.environ.get("SWE_TASKS_NETWORK", "").strip().lower() == "host",
         docker_host=os.environ.get("DOCKER_HOST", ""),
         docker_context=os.environ.get("DOCKER_CONTEXT", ""),

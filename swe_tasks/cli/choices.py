@@ -3,9 +3,11 @@
 import argparse
 import math
 import re
+from pathlib import Path
 
 from swe_tasks.authoring.commits.plan import Choices
 from swe_tasks.authoring.runtime.given_wheel import given_wheel
+from swe_tasks.authoring.runtime.recipe import NO_RECIPE, read_recipe
 from swe_tasks.task.manifest import MAX_TIMEOUT
 
 from .arguments import positive
@@ -16,6 +18,9 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
         "--wheel",
         metavar="SPEC|FILE|URL",
         help="the wheel to run on (default: the nearest release)",
+    )
+    parser.add_argument(
+        "--recipe", type=Path, metavar="FILE", help="keys of [runtime] and [tests] for every task"
     )
     parser.add_argument(
         "--timeout", type=_seconds, metavar="S", help="seconds for one test (default: as needed)"
@@ -35,8 +40,13 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
 def read_choices(args: argparse.Namespace) -> Choices:
     """The choices among `args`. A wheel's URL is downloaded."""
     wheel = None if args.wheel is None else given_wheel(args.wheel)
+    recipe = NO_RECIPE if args.recipe is None else read_recipe(args.recipe)
     return Choices(
-        wheel=wheel, timeout=args.timeout, name=args.name, max_unstable=args.ignore_unstable
+        recipe=recipe,
+        wheel=wheel,
+        timeout=args.timeout,
+        name=args.name,
+        max_unstable=args.ignore_unstable,
     )
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from swe_tasks.harness.contract.bundle import Bundle
 from swe_tasks.harness.contract.exit_statuses import NOT_RUN
 from swe_tasks.harness.contract.files import EXECUTABLE, File
-from swe_tasks.harness.contract.paths import ORIGIN, PYTHON
+from swe_tasks.harness.contract.paths import ORIGIN, SUPERVISOR
 from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, AppliedPatch, PreparedTask
 from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.folder import DRAFT_MARK
@@ -106,7 +106,7 @@ class ExportedTask:
         """The checkout's `.git/run`. It uses the first runtime that exists, the image's last."""
         text = render(
             "run",
-            runtimes=[*local_runtimes, Runtime(PYTHON, ORIGIN)],
+            runtimes=[*local_runtimes, Runtime(SUPERVISOR, ORIGIN)],
             program=program("run_checkout", self.public_bundle, fault_status=NOT_RUN),
         )
         return File.of(text, EXECUTABLE)

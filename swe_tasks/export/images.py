@@ -23,7 +23,7 @@ from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.runners.docker import DockerRunner
 from swe_tasks.runners.docker.engine import talking_to_engine
-from swe_tasks.runners.docker.images import render_dockerfile
+from swe_tasks.runners.docker.images import own_python_dockerfiles, render_dockerfile
 from swe_tasks.runners.sandbox import packed_harness
 from swe_tasks.task.folder import Task
 from swe_tasks.task.snapshot import Snapshot
@@ -83,7 +83,7 @@ def task_tag(exported: ExportedTask) -> str:
 @lru_cache
 def _dockerfiles() -> list[str]:
     layer = render_dockerfile("layer", parent="", path="", folder="", signal="", base="")
-    return [render_dockerfile("runtime", base=""), layer]
+    return [render_dockerfile("runtime", base=""), *own_python_dockerfiles(), layer]
 
 
 @lru_cache

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from zipfile import ZipFile
 
+from .builds.install.backend import Backend
 from .builds.loader import create_build
 from .builds.protocol import BuildContext
 from .contract.files import File
@@ -30,7 +31,10 @@ def run_job(job: Job, sandbox: SandboxState) -> JobReport:
     sandbox.network.set_up(job.network)
     sandbox.limits.start(job.phase)
     try:
-        phase.prepare()
+        if job.question:
+            phase.ask_backend()
+        else:
+            phase.prepare()
         for repeat in job.repeats:
             phase.run_repeat(repeat)
         if job.packs_rewound:
@@ -56,15 +60,14 @@ class JobPhase:
         self._sandbox = sandbox
         self._workspace = sandbox.workspace
         self.sources = Sources(job, self._workspace.installed, _origin(job, sandbox.store))
-        self.build = create_build(
-            BuildContext(
-                sources=self.sources,
-                workspace=self._workspace,
-                store=sandbox.store,
-                output=sandbox.output,
-                end_strays=sandbox.interpreters.end_strays,
-            )
+        self._context = BuildContext(
+            sources=self.sources,
+            workspace=self._workspace,
+            store=sandbox.store,
+            output=sandbox.output,
+            end_strays=sandbox.interpreters.end_strays,
         )
+        self.build = create_build(self._context)
         self.report = JobReport(
             dropped=sorted(job.changes.keys() - self.sources.changes.keys()),
             unmerged=self.build.unmerged(),
@@ -77,6 +80,11 @@ class JobPhase:
         if job.script is not None:
             self._unbuilt_spec[self._script_path] = File.of(without_last_status(job.script))
         self.spec = self._unbuilt_spec
+
+    def ask_backend(self) -> None:
+        """Put the job's question to the tree's build backend."""
+        self.report.answer = Backend(self._context, self._unbuilt_spec).answer()
+        self.report.build_log += self._sandbox.output.take_log()
 
     def prepare(self) -> None:
         """Run the build, after which `spec` is what each repeat starts from."""

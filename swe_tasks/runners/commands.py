@@ -19,7 +19,7 @@ def run_uv(
     """Run uv without its configuration files and Python's variables. The caller checks the end."""
     from uv import find_uv_bin
 
-    command = [find_uv_bin(), "--no-config", "--quiet", "--no-python-downloads"]
+    command = [find_uv_bin(), "--no-config", "--color=never", "--no-python-downloads"]
     command += [str(argument) for argument in arguments]
     log_command(command)
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}

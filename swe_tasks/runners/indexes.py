@@ -8,6 +8,8 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlparse
 
 from platformdirs import site_config_dir, user_config_path
 
@@ -55,12 +57,14 @@ def index_settings() -> list[str]:
 def run_uv_on_indexes(*arguments: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
     """Run a `uv pip` command with pip's indexes and certificates. The caller checks the end.
 
+    Its stderr has the resolver's log.
     Raises `MachineError` if it finds no solution while an index refuses to answer.
     """
     pip_config = read_pip_config()
     settings = _parse_settings(pip_config)
     options = uv_index_options(pip_config)
-    done = run_uv(*arguments, *options, stdin=stdin, variables=_uv_variables(settings))
+    variables = {**_uv_variables(settings), "RUST_LOG": "uv_resolver::resolver=debug"}
+    done = run_uv(*arguments, *options, stdin=stdin, variables=variables)
     if done.returncode != 0 and "No solution found" in done.stderr:
         for index in _indexes(settings):
             _check_access(index, settings)
@@ -93,6 +97,26 @@ def read_pip_config() -> str:
         said = without_credentials(" ".join((done.stdout + done.stderr).split()))
         raise MachineError("pip can't read its configuration", f"Correct it. {said}")
     return done.stdout
+
+
+def request_options(url: str, pip_config: str) -> dict[str, Any]:
+    """The options that make `requests` fetch a file of an index as pip would."""
+    settings = _parse_settings(pip_config)
+    wanted = urlparse(url)
+    options: dict[str, Any] = {}
+    for index in map(urlparse, _indexes(settings)):
+        is_same_server = index.netloc.rpartition("@")[2] == wanted.netloc
+        if index.username and is_same_server and index.scheme == wanted.scheme:
+            options["auth"] = (unquote(index.username), unquote(index.password or ""))
+    if {wanted.hostname, wanted.netloc} & set(settings.get("trusted-host", "").split()):
+        options["verify"] = False
+    elif "cert" in settings:
+        options["verify"] = os.path.expanduser(settings["cert"])
+    if "client-cert" in settings:
+        options["cert"] = os.path.expanduser(settings["client-cert"])
+    if "proxy" in settings:
+        options["proxies"] = {"all": settings["proxy"]}
+    return options
 
 
 def _parse_settings(pip_config: str) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import urllib.request
+from collections.abc import Callable
 from http.client import HTTPException
 from pathlib import Path
 
@@ -10,11 +11,10 @@ from packaging.utils import parse_wheel_filename
 
 from swe_tasks import cache
 from swe_tasks.errors import MachineError
-from swe_tasks.task.lock import Pin
+from swe_tasks.task.lock import Pin, Resolution
 from swe_tasks.task.manifest import wheel_filename
 
 from .commands import without_credentials
-from .pins import resolve
 from .wheels import Wheel
 
 _SILENCE_SECONDS = 60
@@ -47,8 +47,11 @@ def fetch_wheel(source: str) -> Wheel:
     return wheel
 
 
-def pins_with(wheel: Wheel, requirements: list[str], implied: list[str] | None) -> list[Pin]:
+def pins_with(
+    wheel: Wheel, requirements: list[str], resolve: Callable[[list[str]], Resolution]
+) -> Resolution:
     """The pins of a cached wheel, of what it needs and of `requirements`. They name no path."""
-    resolution = resolve([f"{wheel.name} @ {wheel.path.as_uri()}", *requirements], implied)
+    resolution = resolve([f"{wheel.name} @ {wheel.path.as_uri()}", *requirements])
     own = Pin(name=wheel.name, version=wheel.version, wheels={wheel.filename: wheel.sha256})
-    return [own, *(pin for pin in resolution.pins if pin.name != wheel.name)]
+    others = [pin for pin in resolution.pins if pin.name != wheel.name]
+    return resolution.model_copy(update={"pins": [own, *others]})

@@ -4,7 +4,7 @@ import copy
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,12 +12,16 @@ from swe_tasks import cache
 from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.hashing import content_hash
 from swe_tasks.harness.contract.report import JobReport
-from swe_tasks.task.lock import Resolution
+from swe_tasks.task.lock import Interpreter, Resolution
 
 from .environment import Environment
+from .interpreters import for_machine, pin_interpreter
+from .pins import resolve
 from .pool import SandboxPool
 from .sandbox import JobRequest, Sandbox
-from .wheels import ProgressFn, PythonPlatform, Wheel
+from .source_builds import SourceBuilder
+from .terms import Terms
+from .wheels import ProgressFn, PythonPlatform, Wheel, download
 
 
 class Runner(ABC):
@@ -27,7 +31,8 @@ class Runner(ABC):
 
     def __init__(self) -> None:
         self.sandboxes = SandboxPool(self._start_sandbox)
-        self._wheels_by_resolution: dict[str, tuple[Wheel, ...]] = {}
+        self.source_builder = SourceBuilder(self.environment, self.run)
+        self._environments: dict[str, Environment] = {}  # by their resolution
         self._lock = threading.Lock()  # guards `_install_locks`
         # These two are by environment key. An error of None means that it is installed.
         self._install_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -81,10 +86,33 @@ class Runner(ABC):
 
     def environment(self, resolution: Resolution, device: str = "cpu") -> Environment:
         """Describe the environment that the pins come to on this runner. Nothing is installed."""
-        wheels = self._choose_wheels(resolution)
-        hashes = [wheel.sha256 for wheel in wheels]
-        key = content_hash("", self.name, self.platform, asdict(self.python_platform), hashes)
-        return Environment(key, wheels, device)
+        text = resolution.model_dump_json()
+        if text not in self._environments:
+            self._environments[text] = self._describe_environment(resolution)
+        return replace(self._environments[text], device=device)
+
+    def resolve(
+        self, requirements: list[str], implied: list[str] | None, terms: Terms
+    ) -> Resolution:
+        """Pin requirements as `pins.resolve` does, with a task's own Python and with sources."""
+        interpreter = None
+        if terms.python:
+            interpreter = pin_interpreter(terms.python, self.python_platform.machine)
+        return resolve(requirements, implied, terms, interpreter, self.source_builder.read)
+
+    def target(self, interpreter: Interpreter | None) -> PythonPlatform:
+        """What wheels are chosen for, in an environment with this interpreter."""
+        if interpreter is None:
+            return self.python_platform
+        return replace(self.python_platform, python=interpreter.version)
+
+    def fetch_wheels(self, environment: Environment, progress: ProgressFn) -> list[Wheel]:
+        """Download the environment's wheels, and return those that are built from its sources."""
+        download(environment.wheels, self.target(environment.interpreter), progress)
+        return [
+            self.source_builder.wheel(pin, environment.interpreter, progress)
+            for pin in environment.sources
+        ]
 
     def prepare(self, environment: Environment, progress: ProgressFn) -> None:
         """Install the environment. It is tried once, however many tasks share it."""
@@ -107,12 +135,19 @@ class Runner(ABC):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _choose_wheels(self, resolution: Resolution) -> tuple[Wheel, ...]:
-        key = resolution.model_dump_json()
-        if key not in self._wheels_by_resolution:
-            wheels = self.python_platform.choose(resolution.pins, self.no_wheel_remedy)
-            self._wheels_by_resolution[key] = wheels
-        return self._wheels_by_resolution[key]
+    def _describe_environment(self, resolution: Resolution) -> Environment:
+        interpreter = resolution.interpreter
+        if interpreter:
+            interpreter = for_machine(interpreter, self.python_platform.machine)
+        target = self.target(interpreter)
+        wheels = target.choose(resolution.pins, self.no_wheel_remedy)
+        sources = tuple(pin for pin in resolution.pins if pin.source and target.needs(pin))
+        inputs: list[object] = [wheel.sha256 for wheel in wheels]
+        inputs += [pin.model_dump() for pin in sources]
+        if interpreter:
+            inputs.append(interpreter.packages)
+        key = content_hash("", self.name, self.platform, asdict(target), inputs)
+        return Environment(key, wheels, "cpu", interpreter, sources)
 
     def _try_install(self, environment: Environment, progress: ProgressFn) -> MachineError | None:
         try:

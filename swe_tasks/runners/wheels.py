@@ -32,7 +32,7 @@ _PIP_LARGE_FILE_PROGRESS = re.compile(r"Progress (\d+) of (\d{8,})")  # 10 MB or
 
 @dataclass(frozen=True)
 class Wheel:
-    """One wheel file of a pin."""
+    """One file of a pin: a wheel, or the source distribution that one is built from."""
 
     name: str
     version: str
@@ -85,23 +85,29 @@ class PythonPlatform:
 
     def choose(self, pins: Iterable[Pin], remedy: str) -> tuple[Wheel, ...]:
         """The best wheel of each pin that is needed here. If one has none, advise `remedy`."""
-        return tuple(self._best_wheel(pin, remedy) for pin in pins if self._needs(pin))
+        needed = [pin for pin in pins if self.needs(pin) and not pin.source]
+        return tuple(self._best_wheel(pin, remedy) for pin in needed)
 
     @cached_property
     def _tag_ranks(self) -> dict[Tag, int]:
         """Each wheel tag that runs here, with its rank. The lowest is the best."""
         major, minor = self.version
-        abi = f"cp{major}{minor}"
+        python = f"cp{major}{minor}"
+        abi = python if minor >= 8 else f"{python}m"
         tags = [
             *cpython_tags(self.version, [abi], self.platforms),
-            *compatible_tags(self.version, abi, self.platforms),
+            *compatible_tags(self.version, python, self.platforms),
         ]
         return {tag: rank for rank, tag in enumerate(tags)}
 
-    def _needs(self, pin: Pin) -> bool:
-        if not pin.marker:
-            return True
-        marker_values = {
+    def needs(self, pin: Pin) -> bool:
+        """Whether the pin's marker holds here."""
+        return not pin.marker or Marker(pin.marker).evaluate(self.markers)
+
+    @property
+    def markers(self) -> dict[str, str]:
+        """The values that a requirement's marker is evaluated with."""
+        return {
             "python_full_version": self.python,
             "implementation_version": self.python,
             "python_version": self.short_version,
@@ -112,7 +118,6 @@ class PythonPlatform:
             "sys_platform": "linux",
             "os_name": "posix",
         }
-        return Marker(pin.marker).evaluate(marker_values)
 
     def _best_wheel(self, pin: Pin, remedy: str) -> Wheel:
         ranked: list[tuple[int, str]] = []
@@ -197,6 +202,7 @@ def _pip_download(folder: Path, target: PythonPlatform, progress: ProgressFn) ->
         "--retries=2",
         "--disable-pip-version-check",
         f"--python-version={target.short_version}",
+        "--ignore-requires-python",  # the resolver has seen to that
     ]
     options += [f"--platform={platform}" for platform in target.platforms]
     command = [sys.executable, "-I", "-u", "-m", "pip", "download", *options]

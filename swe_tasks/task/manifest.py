@@ -31,6 +31,7 @@ from .lock import Sha256
 MANIFEST = "task.toml"
 SCHEMA_VERSION = 1
 MAX_TIMEOUT = 86_400
+OLDEST_PYTHON = 6  # the second number of its version
 
 _MAX_TEXT_BYTES = 100_000  # Linux passes no argument or variable of 128 KB to a program
 _MAX_FAULTS_NAMED = 20
@@ -54,6 +55,15 @@ def _check_requirement(text: str) -> str:
     if url:
         raise ValueError(f"{text!r} names a URL. Name a package of the index")
     return text.strip()
+
+
+def _check_python(value: object) -> str:
+    if not isinstance(value, str):  # as a number, 3.10 would be 3.1
+        raise ValueError('put the version in quotes, such as "3.10"')
+    found = re.fullmatch(r"3\.(\d{1,2})(\.\d{1,3})?", value.strip())
+    if value and not (found and int(found[1]) >= OLDEST_PYTHON):
+        raise ValueError(f'{value!r} must be Python 3.{OLDEST_PYTHON} or later, such as "3.8"')
+    return value.strip()
 
 
 def _check_release(text: str) -> str:
@@ -141,6 +151,12 @@ class Runtime(_Table):
 
     build: Annotated[BuildName, _AnyCase] = "plain"
     command: str = ""
+    python: Annotated[str, BeforeValidator(_check_python)] = ""
+    as_of: date | None = None  # nothing that was published after this day is installed
+    provides: list[Annotated[str, Field(pattern=r"^\w[\w.-]*$")]] = []  # never from the index
+    # The last release before the snapshot, from which a build may work out its version.
+    tag: Annotated[str, Field(pattern=r"^(\w[\w./+-]*)?$")] = ""
+    commits_since_tag: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     wheel: Release | None = None
     wheel_source: Annotated[str, AfterValidator(_check_wheel_source)] | None = None
     wheel_sha256: Annotated[Sha256, _AnyCase] | None = None
@@ -174,6 +190,7 @@ class Tests(_Table):
     timeout: Annotated[float, Field(gt=0, le=MAX_TIMEOUT)] = 120
     ignore: list[TreePath] = []
     ignored_because: dict[str, str] = {}  # for the README: the cause, by entry of `ignore`
+    command: str = ""  # what tests/test.sh was written from, with {files} or {modules}
     isolation: Annotated[Isolation, _AnyCase] = "call"
     source_paths: list[TreePath] = []  # source, though it is named like tests
 

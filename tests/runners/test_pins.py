@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+import tomllib
 from zipfile import ZipFile
 
 import pytest
@@ -13,7 +14,7 @@ from swe_tasks import cache
 from swe_tasks.errors import TaskError
 from swe_tasks.runners import pins
 from swe_tasks.runners.indexes import uv_index_options
-from swe_tasks.runners.pins import lock_key, parse_pins, resolve
+from swe_tasks.runners.pins import lock_key, parse_pin, resolve
 
 SHA256 = "a" * 64
 
@@ -43,6 +44,10 @@ def wheels(tmp_path, monkeypatch):
 
 def versions(resolution):
     return {pin.name: pin.version for pin in resolution.pins}
+
+
+def parse_pins(text):
+    return [parse_pin(package) for package in tomllib.loads(text)["packages"]]
 
 
 def pylock(*filenames, marker=""):
@@ -164,7 +169,7 @@ def test_pins_are_resolved_again_just_when_an_input_has_changed(tmp_path, monkey
     assert is_resolved()
     config.write_text("[global]\nindex-url = https://me:tuesday@index.invalid/simple\nquiet = 1\n")
     assert not is_resolved()
-    monkeypatch.setattr(pins, "_RESOLVER_OPTIONS", ("--another-way",))
+    monkeypatch.setattr(pins, "EARLIEST_DAYS", {})
     assert is_resolved()
-    monkeypatch.setattr(pins, "_SUPPORTED_WHEEL", re.compile("any"))
+    monkeypatch.setattr(pins, "_LINUX_WHEEL", re.compile("any"))
     assert is_resolved()

@@ -43,7 +43,7 @@ def _build(task: Task, plan: TaskPlan, session: Session, instruction: str | None
         write_instruction(task, plan.change, best.result)
     else:
         task.write(INSTRUCTION, instruction)
-    write_community_documents(task, plan.change, best.result)
+    write_community_documents(task, plan.change, best.result, best.tried)
     result = best.result.amended(warnings=missing_files)
     write_evidence(task, result)
     return result

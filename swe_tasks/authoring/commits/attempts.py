@@ -1,12 +1,13 @@
 """Find the runtime and the test files with which a new task does best, by verifying it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from swe_tasks.authoring.git.change import UnusableCommitError
-from swe_tasks.authoring.runtime.choose import unpinned
+from swe_tasks.authoring.runtime.choose import wheel_runtimes
+from swe_tasks.authoring.runtime.project import Project
 from swe_tasks.authoring.writer import write_manifest
 from swe_tasks.errors import TaskError
 from swe_tasks.pipeline.execution.prepared_task import PreparedTask
@@ -23,6 +24,7 @@ from .choose_tests import failing_before, neighbours
 from .choose_wheel import may_mend, why_tests_do_not_load
 from .documents import write_script
 from .plan import TaskPlan
+from .search import search
 from .unstable_tests import unstable_before
 
 logger = logging.getLogger(__name__)
@@ -39,6 +41,7 @@ class Attempt:
     manifest: Manifest
     test_files: list[str]
     result: TaskResult
+    tried: Sequence[str] = ()  # a line on each failure that has led to another environment
 
 
 class _Rank(NamedTuple):
@@ -54,15 +57,61 @@ class _Rank(NamedTuple):
     reason_count: int
 
 
-def best_attempt(prepared: PreparedTask, plan: TaskPlan, runtimes: list[Runtime]) -> Attempt:
-    """Try the first runtime that fits, and one more if that may help. Return the better attempt.
+def best_attempt(prepared: PreparedTask, plan: TaskPlan) -> Attempt:
+    """Find the task's runtime and test files.
 
     The task's folder is left as the last attempt has set it up, which may not be the best one.
     """
     touched = _touched_test_files(prepared, plan)
+    given = plan.choices.recipe.runtime
+    if plan.choices.wheel:
+        given = given.model_copy(update=plan.choices.wheel.model_dump(exclude_unset=True))
+    if plan.profile.releases or given.wheel:
+        best = _on_a_wheel(prepared, plan, touched, given)
+    else:
+        best = _in_environment_of_day(prepared, plan, touched, given)
+    tried = best.tried
+    best = _without_unstable(prepared.task, prepared.session, best, plan.choices.max_unstable)
+    best = _on_device_of_bug(prepared, best)
+    if not (plan.choices.timeout or "timeout" in plan.choices.recipe.tests.model_fields_set):
+        best = _with_fitting_timeout(best)
+    return replace(best, tried=tried)
+
+
+def _in_environment_of_day(
+    prepared: PreparedTask, plan: TaskPlan, touched: list[str], given: Runtime
+) -> Attempt:
+    """Search with the first test files, and then settle the tests in the best environment."""
+    task = prepared.task
+    session = prepared.session
+    test_files = next(_test_file_choices(prepared, touched), None)
+    if test_files is None:
+        raise _no_test_file()
+    tagged = Runtime(tag=plan.tag.name, commits_since_tag=plan.tag.distance)
+    given = tagged.model_copy(update=given.model_dump(exclude_unset=True))
+    project = Project(session, task.id, prepared.snapshot, task.test_patch, task.solution, given)
+
+    def manifest_for(runtime: Runtime, command: str) -> Manifest:
+        manifest = prepared.manifest.model_copy(update={"runtime": runtime})
+        return _with_test_keys(manifest, command=manifest.tests.command or command)
+
+    def verify(runtime: Runtime, command: str) -> TaskResult:
+        return _verify(task, session, manifest_for(runtime, command), test_files).result
+
+    found = search(project, plan, verify)
+    write_manifest(task, manifest_for(found.runtime, found.command))
+    best = _try_runtime(PreparedTask(task, session), touched, found.runtime)
+    return replace(best, tried=found.tried)
+
+
+def _on_a_wheel(
+    prepared: PreparedTask, plan: TaskPlan, touched: list[str], given: Runtime
+) -> Attempt:
+    """Try the first wheel that fits, and one more if that may help. Return the better attempt."""
+    runtimes = wheel_runtimes(prepared, plan.profile, plan.change.day, given)
     best = _attempt_on_first_fit(prepared, touched, runtimes)
     if best is None:  # its verdict shows the user why the tests don't load
-        best = _try_pinned_or_not(prepared, touched, runtimes[0])
+        best = _try_runtime(prepared, touched, runtimes[0])
     elif len(runtimes) > 1:
         tried = str(best.manifest.wheel)
         others = [
@@ -73,9 +122,7 @@ def best_attempt(prepared: PreparedTask, plan: TaskPlan, runtimes: list[Runtime]
         second = _attempt_on_first_fit(prepared, touched, others, after=best)
         if second and _rank(second) < _rank(best):
             best = second
-    best = _without_unstable(prepared.task, prepared.session, best, plan.choices.max_unstable)
-    best = _on_device_of_bug(prepared, best)
-    return best if plan.choices.timeout else _with_fitting_timeout(best)
+    return best
 
 
 def write_setup(task: Task, manifest: Manifest, test_files: list[str]) -> None:
@@ -128,23 +175,8 @@ def _attempt_on_first_fit(
                 continue
         if runtime.wheel:
             prepared.progress(f"trying {runtime.wheel}")
-        return _try_pinned_or_not(prepared, touched, runtime)
+        return _try_runtime(prepared, touched, runtime)
     return None
-
-
-def _try_pinned_or_not(prepared: PreparedTask, touched: list[str], runtime: Runtime) -> Attempt:
-    """Try a runtime. If no test gets to run, try it with any versions of its requirements.
-
-    An old commit's pins often have no wheel for today's Python.
-    """
-    attempt = _try_runtime(prepared, touched, runtime)
-    if attempt.result.tests:
-        return attempt
-    loose_runtime = unpinned(runtime)
-    if loose_runtime == runtime:
-        return attempt
-    retried = _try_runtime(prepared, touched, loose_runtime)
-    return retried if retried.result.tests else attempt
 
 
 def _try_runtime(prepared: PreparedTask, touched: list[str], runtime: Runtime) -> Attempt:
@@ -163,11 +195,15 @@ def _try_runtime(prepared: PreparedTask, touched: list[str], runtime: Runtime) -
         if first_attempt is None:
             first_attempt = attempt
     if first_attempt is None:
-        raise UnusableCommitError(
-            "no-tests",
-            "the commit has no test file that pytest would run, such as tests/test_x.py. Add one.",
-        )
+        raise _no_test_file()
     return first_attempt
+
+
+def _no_test_file() -> UnusableCommitError:
+    return UnusableCommitError(
+        "no-tests",
+        "the commit has no test file that pytest would run, such as tests/test_x.py. Add one.",
+    )
 
 
 def _test_file_choices(prepared: PreparedTask, touched: list[str]) -> Iterator[list[str]]:
@@ -220,7 +256,12 @@ def _without_old_failures(task: Task, session: Session, attempt: Attempt) -> Att
     if not causes:
         return attempt
     logger.info("%s: ignoring what failed before: %s", task.id, ", ".join(causes))
-    manifest = _with_test_keys(attempt.manifest, ignore=list(causes), ignored_because=causes)
+    tests = attempt.manifest.tests
+    manifest = _with_test_keys(
+        attempt.manifest,
+        ignore=[*tests.ignore, *causes],
+        ignored_because=tests.ignored_because | causes,
+    )
     return _verify(task, session, manifest, attempt.test_files)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from swe_tasks.authoring.git.change import Change
@@ -45,6 +46,7 @@ def script_for(manifest: Manifest, test_files: list[str]) -> str:
         folders=[shlex.quote(folder) for folder in folders],
         files=[_argument(path) for path in test_files],
         scripts=scripts,
+        command=_filled_in(manifest.tests.command, test_files),
     )
 
 
@@ -67,11 +69,13 @@ def write_instruction(task: Task, change: Change, result: TaskResult | None = No
     task.write(INSTRUCTION, text)
 
 
-def write_community_documents(task: Task, change: Change, result: TaskResult) -> None:
+def write_community_documents(
+    task: Task, change: Change, result: TaskResult, tried: Sequence[str] = ()
+) -> None:
     """Draft proposal.md and environment/README.md, which a community folder has."""
     facts = {"task": task, "manifest": task.manifest, "change": change, "result": result}
     task.write(PROPOSAL, _render("proposal.md", **facts))
-    task.write(ENVIRONMENT_README, _render("environment.md", **facts))
+    task.write(ENVIRONMENT_README, _render("environment.md", tried=tried, **facts))
 
 
 def without_pointers(message: str) -> str:
@@ -85,6 +89,17 @@ def without_pointers(message: str) -> str:
             lines.append("")  # at most the punctuation around a pointer is left
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines))
     return text.strip("\n").lstrip(":,. ")
+
+
+def _filled_in(command: str, test_files: list[str]) -> str:
+    """A test command with the files, or with their modules as seen from the tests' folder."""
+    modules = [
+        re.sub(r"^tests?/", "", path).removesuffix(".py").replace("/", ".") for path in test_files
+    ]
+    words = {"{files}": test_files, "{modules}": modules}
+    return re.sub(
+        r"\{(files|modules)\}", lambda found: " ".join(map(_argument, words[found[0]])), command
+    )
 
 
 def _argument(path: str) -> str:

@@ -11,7 +11,8 @@ from swe_tasks.authoring.git.history import History
 from swe_tasks.authoring.git.repository import open_repo
 from swe_tasks.authoring.git.snapshot import room_in_base
 from swe_tasks.authoring.git.split import Split, split
-from swe_tasks.authoring.git.tags import version_at
+from swe_tasks.authoring.git.tags import LastTag, last_tag, version_at
+from swe_tasks.authoring.runtime.recipe import NO_RECIPE, Recipe
 from swe_tasks.errors import UsageError
 from swe_tasks.profiles import profile_for, profile_for_tree
 from swe_tasks.profiles.profile import Profile
@@ -29,6 +30,7 @@ class Choices:
 
     wheel: Runtime | None = None  # with just the keys that name the wheel
     timeout: float | None = None
+    recipe: Recipe = NO_RECIPE
     name: str | None = None  # the repository's, as owner/name
     max_unstable: int = 0  # how many old tests may be ignored for being flaky
 
@@ -50,6 +52,7 @@ class TaskPlan:
     choices: Choices
     created_at: date
     version: str | None  # the project's
+    tag: LastTag
 
     def gather_additions(self) -> Additions:
         """The files of its submodules and of Git LFS. This may have to fetch them."""
@@ -78,6 +81,7 @@ def plan_task(
         profile = profile_for_tree(lambda path: bool(repo.git.ls_tree(change.base, "--", path)))
         files = files or split(repo, change, profile.is_built)
         version = version_at(repo, change.base)
+        tag = last_tag(repo, change.base)
     if choices.wheel and profile.releases and profile_for(choices.wheel.wheel) != profile:
         raise UsageError(
             f"--wheel {choices.wheel.wheel} is no wheel of {profile.repo}. "
@@ -98,6 +102,7 @@ def plan_task(
         choices=choices,
         created_at=change.day,
         version=version,
+        tag=tag,
     )
 
 

@@ -11,7 +11,6 @@ from dataclasses import replace
 
 from swe_tasks.authoring.git.change import UnusableCommitError
 from swe_tasks.authoring.git.split import Split
-from swe_tasks.authoring.runtime.choose import runtimes
 from swe_tasks.authoring.writer import write_manifest
 from swe_tasks.errors import PatchError
 from swe_tasks.pipeline.execution.patch_run import run_patch
@@ -69,8 +68,7 @@ def _attempt(bare: PreparedTask, plan: TaskPlan, files: Split) -> Attempt:
         write_patches(task, plan, files, bare.snapshot)
         write_manifest(task, bare.manifest)
     prepared = PreparedTask(task, bare.session)
-    candidates = runtimes(prepared, plan.profile, plan.change.day, plan.choices.wheel)
-    best = best_attempt(prepared, plan, candidates)
+    best = best_attempt(prepared, plan)
     write_setup(task, best.manifest, best.test_files)
     return best
 

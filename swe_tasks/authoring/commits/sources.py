@@ -7,7 +7,6 @@ from swe_tasks.authoring.git.external_files import Additions
 from swe_tasks.authoring.git.repository import open_repo
 from swe_tasks.authoring.git.snapshot import open_snapshot, take_snapshot
 from swe_tasks.authoring.git.split import Split
-from swe_tasks.authoring.runtime.version_stubs import version_stubs
 from swe_tasks.authoring.writer import GIT_RULE_FILES, write_base, write_manifest
 from swe_tasks.errors import TaskError
 from swe_tasks.harness.policy.invocations import TEST_FILE
@@ -34,10 +33,6 @@ def write_sources(task: Task, plan: TaskPlan) -> list[Note]:
         if additions.files:
             write_base(task, [(path, *file) for path, file in additions.files.items()])
         _check_test_names(task.folder / BASE)
-        if not plan.profile.releases:  # a wheel brings its own generated files
-            stubs = list(version_stubs(open_snapshot(task, origin)))
-            if stubs:
-                write_base(task, stubs)
     _write_patches(task, change, additions, plan.files, open_snapshot(task, origin))
     manifest = Manifest(
         schema_version=1,
@@ -47,13 +42,19 @@ def write_sources(task: Task, plan: TaskPlan) -> list[Note]:
             pr=change.pr, base_commit=change.base, created_at=plan.created_at, version=plan.version
         ),
         snapshot=origin,
-        tests=Tests(
-            timeout=plan.choices.timeout or plan.profile.first_timeout,
-            source_paths=plan.files.source_paths,
-        ),
+        tests=_tests(plan),
     )
     write_manifest(task, manifest)
     return additions.notes
+
+
+def _tests(plan: TaskPlan) -> Tests:
+    """The table [tests], with the keys of the recipe. `--timeout` outranks that."""
+    tests = Tests(timeout=plan.profile.first_timeout, source_paths=plan.files.source_paths)
+    given = plan.choices.recipe.tests.model_dump(exclude_unset=True)
+    if plan.choices.timeout:
+        given["timeout"] = plan.choices.timeout
+    return tests.model_copy(update=given)
 
 
 def write_patches(task: Task, plan: TaskPlan, files: Split, snapshot: Snapshot) -> None:

@@ -7,7 +7,8 @@ from datetime import date
 from swe_tasks.authoring.git.snapshot import open_snapshot, take_snapshot
 from swe_tasks.authoring.git.source_paths import find_source_paths
 from swe_tasks.authoring.git.tree import Tree
-from swe_tasks.authoring.runtime.choose import project_runtime, wheel_build
+from swe_tasks.authoring.runtime.choose import declared_runtime, wheel_build
+from swe_tasks.authoring.runtime.project import Project
 from swe_tasks.authoring.runtime.wheel_ranking import nearest_wheels, rank_wheels
 from swe_tasks.authoring.writer import write_manifest
 from swe_tasks.errors import HunkCountError, PatchError, TaskError
@@ -138,7 +139,10 @@ class SnapshotSearch:
             path for path in self.source_paths if not is_source(path, shown)
         ]
         if not self._profile.releases:
-            return project_runtime(snapshot, self._tests, self._solution)
+            project = Project(
+                self._session, self._task.id, snapshot, self._tests, self._solution, Runtime()
+            )
+            return declared_runtime(project, day)
         needs = self._needs(snapshot)
         if not needs.runs_project:
             return Runtime(requires=needs.requires)

@@ -37,6 +37,7 @@ BUILDS = {
     "graft": BuildTraits(
         overlays_wheel=True, compiles=True, prebuilds=True, budget_seconds=2 * COMPILE_SECONDS
     ),
+    "install": BuildTraits(compiles=True, prebuilds=True, budget_seconds=BUILD_SECONDS),
     "command": BuildTraits(
         takes_command=True, compiles=True, once_per_phase=True, budget_seconds=BUILD_SECONDS
     ),

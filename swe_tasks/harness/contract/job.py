@@ -14,6 +14,7 @@ Isolation = Literal["call", "file", "class"]  # what gets a process of its own
 # private: the sandbox has a network of its own. loopback: the harness is to give its tests one, if
 # it can. shared: other jobs and programs use the same ports.
 Network = Literal["private", "loopback", "shared"]
+Question = Literal["", "describe", "wheel"]
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,9 @@ class Job:
     rewound: Files = field(default_factory=dict)
     entered: list[str] = field(default_factory=list)  # as an earlier job has reported them
     packs_rewound: bool = False  # also store the library that a rewound runtime is installed with
+    tag: str = ""  # with the next, what `git describe` is to tell the project's build
+    commits_since_tag: int = 0
+    question: Question = ""  # for the tree's build backend; such a job does nothing else
     unpatched_wheel: bool = False  # run on the wheel as it was released
     copy_site_packages: bool = False  # run on a copy of site-packages, as the tests write into it
 

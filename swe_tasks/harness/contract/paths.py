@@ -27,6 +27,7 @@ RUNTIME_PYTHON_VARIABLE = "SWE_TASKS_PYTHON"
 # Where an exported image keeps things.
 TESTBED = "/testbed"
 PYTHON = "/opt/runtime/bin/python"
+SUPERVISOR = "/opt/runtime/supervisor"  # starts a Python that the harness can run on
 IMAGE_DATA_DIR = "/opt/swe-tasks"  # the origin's archive, and the precompiled headers
 ORIGIN = f"{IMAGE_DATA_DIR}/origin.zip"
 

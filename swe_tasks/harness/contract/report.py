@@ -10,6 +10,7 @@ from typing import Any, Literal
 from ..portable.outcomes import FAILING as FAILING
 from ..portable.outcomes import Outcome as Outcome
 from ..portable.outcomes import worst as worst
+from .backend import BackendAnswer
 
 SESSION = "::__session__"  # ends the id of the pseudo-test that stands for a call's ending
 # The operating system's words, as Python's `OSError` gives them.
@@ -113,6 +114,7 @@ class JobReport:
     may_widen: bool = False  # the build grows if the tests enter code that it has left out
     entered: list[str] = field(default_factory=list)  # the entry points that it has grown for
     rewound_library: str = ""  # its name in the store, if the job was to pack one
+    answer: BackendAnswer | None = None  # to the job's question
     build_log: str = ""
     build_seconds: float = 0.0
     test_seconds: float = 0.0
@@ -122,7 +124,8 @@ class JobReport:
         """The report that `dataclasses.asdict` and JSON have turned into `raw`."""
         runs = [RepeatResult(**run) for run in raw["runs"]]
         failure = tuple(raw["failure"]) if raw["failure"] else None
-        return cls(**{**raw, "runs": runs, "failure": failure})
+        answer = BackendAnswer(**raw["answer"]) if raw["answer"] else None
+        return cls(**{**raw, "runs": runs, "failure": failure, "answer": answer})
 
     @property
     def met_a_limit(self) -> bool:

@@ -64,6 +64,10 @@ class Sources:
         """Whether only the test patch may change `path`."""
         return is_protected(path, self.job.protected, self.job.source_paths)
 
+    def is_reserved(self, module: str) -> bool:
+        """Whether the tests expect something other than the project's code under this name."""
+        return module in self._reserved_names or module in ("sitecustomize", "usercustomize")
+
     def needs_building(self, path: str) -> bool:
         """Whether a change to `path` has no effect until it is built."""
         return bool(re.search(self.job.project.compiled, path))

@@ -1,7 +1,7 @@
 """From a task's requirements to pins, and from those to environments and wheels."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -11,8 +11,9 @@ from swe_tasks.errors import MachineError, TaskError
 from swe_tasks.profiles import profile_for
 from swe_tasks.runners.environment import Environment
 from swe_tasks.runners.own_wheels import fetch_wheel, pins_with, wheel_at
-from swe_tasks.runners.pins import lock_key, resolve
+from swe_tasks.runners.pins import OLDEST_PYTEST, lock_key
 from swe_tasks.runners.runner import Runner
+from swe_tasks.runners.terms import Terms
 from swe_tasks.runners.wheels import ProgressFn, Wheel, download
 from swe_tasks.task.folder import LOCK, MANIFEST, Task
 from swe_tasks.task.lock import Resolution
@@ -34,6 +35,7 @@ class TaskEnvironments:
         self._profile = profile_for(task.manifest.wheel)
         self._runner = runner
         self._is_in_snapshot = is_in_snapshot
+        self._terms = Terms.of(task.manifest.runtime)
         self._lock = task.lock
         self._is_lock_stale = False
 
@@ -69,7 +71,7 @@ class TaskEnvironments:
         A requirement may bring along a release of the task's own project. That is left out, as
         it may hold the fix.
         """
-        resolution = self._resolve(requirements, self._profile.implied)
+        resolution = self._resolve(requirements, self._implied)
         if self._manifest.overlays_wheel or self._manifest.snapshot.wheel:
             return resolution
         asked_for = {canonicalize_name(Requirement(text).name) for text in requirements}
@@ -78,7 +80,7 @@ class TaskEnvironments:
             is_needed = pin.name in asked_for or pin.name in _PYTEST_NEEDS
             if is_needed or not self._is_own_project(pin.name):
                 kept.append(pin)
-        return Resolution(requirements=resolution.requirements, pins=kept)
+        return resolution.model_copy(update={"pins": kept})
 
     def release_pins(self, release: str) -> Resolution:
         """The pin of one release, without its dependencies."""
@@ -87,10 +89,11 @@ class TaskEnvironments:
     def download_wheel(self, release: str, progress: ProgressFn) -> Wheel:
         """Download the runtime's wheel, or the snapshot's."""
         if release == self._manifest.wheel:
-            wheels = self.main.wheels
+            environment = self.main
         else:
-            wheels = self._runner.environment(self.release_pins(release)).wheels
-        download(wheels, self._runner.python_platform, progress)
+            environment = self._runner.environment(self.release_pins(release))
+        wheels = environment.wheels
+        download(wheels, self._runner.target(environment.interpreter), progress)
         name = canonicalize_name(release.partition("==")[0])
         for wheel in wheels:
             if wheel.name == name:
@@ -99,7 +102,7 @@ class TaskEnvironments:
 
     def _resolve(self, requirements: list[str], implied: list[str] | None) -> Resolution:
         """The lock's pins for the requirements, or else the index's."""
-        key = lock_key(requirements, implied)
+        key = lock_key(requirements, implied, self._terms)
         own_wheel = self._own_wheel if self._manifest.wheel in requirements else None
         if own_wheel:
             key.append(f"--hash=sha256:{own_wheel.sha256}")
@@ -110,8 +113,16 @@ class TaskEnvironments:
             self._is_lock_stale = True
         if own_wheel:
             others = [text for text in requirements if text != self._manifest.wheel]
-            return Resolution(requirements=key, pins=pins_with(own_wheel, others, implied))
-        return resolve(requirements, implied)
+            resolve = partial(self._runner.resolve, implied=implied, terms=self._terms)
+            return pins_with(own_wheel, others, resolve).model_copy(update={"requirements": key})
+        return self._runner.resolve(requirements, implied, self._terms)
+
+    @property
+    def _implied(self) -> list[str]:
+        """What we add to the requirements. A task with a Python or a day gets that day's pytest."""
+        if self._terms.python or self._terms.as_of:
+            return [OLDEST_PYTEST, *self._profile.requires]
+        return self._profile.implied
 
     @cached_property
     def _own_wheel(self) -> Wheel | None:

@@ -200,6 +200,8 @@ class PreparedTask:
             source_paths=self.manifest.tests.source_paths,
             isolation="class" if self.as_recorded else self.manifest.tests.isolation,
             compile_jobs=self.session.jobs,
+            tag=self.manifest.runtime.tag,
+            commits_since_tag=self.manifest.runtime.commits_since_tag,
         )
 
     def submit(

@@ -6,9 +6,11 @@ from functools import cached_property
 
 from swe_tasks.harness.contract.report import JobReport
 from swe_tasks.runners.environment import Environment
+from swe_tasks.runners.pins import resolve
 from swe_tasks.runners.runner import Runner
 from swe_tasks.runners.sandbox import JobRequest, Sandbox
-from swe_tasks.runners.wheels import ProgressFn, PythonPlatform
+from swe_tasks.runners.wheels import ProgressFn, PythonPlatform, Wheel
+from swe_tasks.task.lock import Interpreter
 
 from .container import Container, memory_limit, sweep_containers
 from .engine import connect, talking_to_engine
@@ -73,8 +75,23 @@ class DockerRunner(Runner):
         return self.sandboxes.run(environment, request.on_copy_of_site_packages(), fresh=True)
 
     def _install(self, environment: Environment, progress: ProgressFn) -> None:
+        """Wheels are fetched on the host, so building the image needs no package index."""
+        tag = self.images.runtime_tag(environment)
         with talking_to_engine():
-            self.images.build_runtime(environment, self.python_platform, progress)
+            if self.images.id_of(tag):
+                logger.info("reusing the image %s", tag)
+                return
+        wheels = [*environment.wheels, *self.fetch_wheels(environment, progress)]
+        pip = self._pip_for(environment.interpreter, progress) if environment.interpreter else None
+        progress("building the image")
+        with talking_to_engine():
+            self.images.build_runtime(environment, wheels, pip)
+
+    def _pip_for(self, interpreter: Interpreter, progress: ProgressFn) -> Wheel:
+        """The newest pip that runs on a task's own Python."""
+        environment = self.environment(resolve(["pip"], None, interpreter=interpreter))
+        self.fetch_wheels(environment, progress)
+        return environment.wheels[0]
 
     def _start_sandbox(self, environment: Environment) -> Sandbox:
         with talking_to_engine():

@@ -13,6 +13,7 @@ from docker.types import DeviceRequest, HostConfig, LogConfig
 from docker import DockerClient
 from swe_tasks import settings
 from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.paths import SUPERVISOR
 from swe_tasks.runners.environment import Environment
 from swe_tasks.runners.sandbox import BOOTSTRAP, Sandbox, last_line
 
@@ -35,7 +36,7 @@ class Container(Sandbox):
         created = client.api.create_container(
             image,
             ["-I", "-c", BOOTSTRAP, "/tmp", "/dev/shm"],
-            entrypoint=["/opt/runtime/bin/python"],
+            entrypoint=[SUPERVISOR],
             user="65534:65534",
             environment={"TMPDIR": "/work"},
             stdin_open=True,

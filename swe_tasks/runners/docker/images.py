@@ -17,8 +17,10 @@ from swe_tasks import cache, settings
 from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.hashing import content_hash
 from swe_tasks.runners.environment import Environment
+from swe_tasks.runners.interpreters import install_interpreter
 from swe_tasks.runners.sandbox import last_line
-from swe_tasks.runners.wheels import ProgressFn, PythonPlatform, download
+from swe_tasks.runners.wheels import ProgressFn, PythonPlatform, Wheel
+from swe_tasks.task.lock import Interpreter
 
 from .engine import LABEL, create_logged_container, reported_error
 
@@ -27,6 +29,7 @@ logger = logging.getLogger(__name__)
 OWN_BASE = "swe-tasks-base"  # what docker/make-base-image makes
 PUBLIC_BASE = "python:3.11-slim"
 
+_OWN_PYTHON = "/opt/runtime/python"
 _DESCRIBE_PYTHON = """
 import json, platform
 library, version = platform.libc_ver()
@@ -51,6 +54,14 @@ def render_dockerfile(name: str, **values: object) -> str:
     return environment.get_template(f"{name}.Dockerfile.j2").render(values) + "\n"
 
 
+def own_python_dockerfiles() -> list[str]:
+    """How an image with a task's own Python is built, for the tags that depend on that."""
+    return [
+        render_dockerfile("python", base="", folder=_OWN_PYTHON),
+        render_dockerfile("own-runtime", parent=""),
+    ]
+
+
 class Images:
     """Finds or pulls the base image, and builds images on it."""
 
@@ -62,7 +73,7 @@ class Images:
         self._base_id = self.id_of(self.base) or self._pull(progress)
         self._dockerfile = render_dockerfile("runtime", base=self._base_id)
         # It covers the base image too, as the Dockerfile names that by its id.
-        self.identity = content_hash("", self._dockerfile)
+        self.identity = content_hash("", self._dockerfile, own_python_dockerfiles())
         logger.info("the base image is %s (%s)", self.base, self._base_id)
 
     def id_of(self, name: str) -> str | None:
@@ -93,23 +104,28 @@ class Images:
         return f"swe-tasks-runtime:{environment.key}"
 
     def build_runtime(
-        self, environment: Environment, target: PythonPlatform, progress: ProgressFn
+        self, environment: Environment, wheels: list[Wheel], pip: Wheel | None
     ) -> None:
-        """Build an environment's image, unless it is there.
-
-        The wheels are downloaded on the host, so the build needs no package index.
-        """
-        tag = self.runtime_tag(environment)
-        if self.id_of(tag):
-            logger.info("reusing the image %s", tag)
-            return
-        download(environment.wheels, target, progress)
-        progress("building the image")
-        pins = "".join(f"{wheel.requirement}\n" for wheel in environment.wheels)
+        """Build an environment's image. One with its own Python is installed by that `pip`."""
+        pins = "".join(f"{wheel.requirement}\n" for wheel in wheels)
         files: dict[str, Path | str] = {"Dockerfile": self._dockerfile, "wheels/pins.txt": pins}
-        for wheel in environment.wheels:
+        for wheel in wheels:
             files[f"wheels/{wheel.filename}"] = wheel.path
-        self.build(tag, files)
+        if environment.interpreter and pip:
+            parent = self._build_python(environment.interpreter)
+            files["Dockerfile"] = render_dockerfile("own-runtime", parent=parent)
+            files["wheels/installer/pip.whl"] = pip.path
+        self.build(self.runtime_tag(environment), files)
+
+    def _build_python(self, interpreter: Interpreter) -> str:
+        """Build the image that the runtimes on an interpreter share, and return its name."""
+        tag = f"swe-tasks-python:{content_hash('', self.identity, interpreter.packages)}"
+        with cache.lock(tag), cache.scratch() as folder:
+            if not self.id_of(tag):
+                install_interpreter(interpreter, folder / "python", runs_at=_OWN_PYTHON)
+                dockerfile = render_dockerfile("python", base=self._base_id, folder=_OWN_PYTHON)
+                self.build(tag, {"Dockerfile": dockerfile, "python": folder / "python"})
+        return tag
 
     def build_tools(self) -> str:
         """Build the image that has all of a runtime but its wheels, and return its name."""

@@ -17,7 +17,7 @@ from swe_tasks.runners.choose import usable_cores
 from swe_tasks.runners.environment import Environment
 from swe_tasks.runners.runner import Runner
 from swe_tasks.runners.sandbox import JobRequest, Sandbox
-from swe_tasks.runners.wheels import ProgressFn, PythonPlatform, download
+from swe_tasks.runners.wheels import ProgressFn, PythonPlatform
 
 from .process import HarnessProcess, sweep_sandboxes
 from .virtualenv import BASE_PYTHON, VirtualEnv
@@ -77,8 +77,8 @@ class LocalRunner(Runner):
         return device == "cpu" or os.path.exists(_DEVICE_FILES[device])
 
     def python(self, environment: Environment) -> Path:
-        """The interpreter of an environment that has been prepared."""
-        return VirtualEnv(environment).python
+        """The program that starts Python for the harness, in a prepared environment."""
+        return VirtualEnv(environment).supervisor
 
     def run(
         self, environment: Environment, request: JobRequest, *, fresh: bool = False
@@ -114,10 +114,10 @@ class LocalRunner(Runner):
         if venv.is_intact(venv.install_stamp()):
             logger.info("reusing the environment %s", venv.folder)
             return
-        download(environment.wheels, self.python_platform, progress)
+        built = self.fetch_wheels(environment, progress)
         progress("installing the environment")
         logger.info("building the environment %s", venv.folder)
-        venv.install()
+        venv.install(built)
 
     def _start_sandbox(self, environment: Environment) -> Sandbox:
         return HarnessProcess(self.python(environment), environment.objects)

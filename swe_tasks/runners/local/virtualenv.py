@@ -3,22 +3,27 @@
 import hashlib
 import marshal
 import os
+import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
 from swe_tasks import cache
 from swe_tasks.errors import MachineError
+from swe_tasks.harness.contract.paths import RUNTIME_PYTHON_VARIABLE
 from swe_tasks.runners.commands import run_uv
 from swe_tasks.runners.environment import Environment
+from swe_tasks.runners.interpreters import local_python
+from swe_tasks.runners.wheels import Wheel
 
 BASE_PYTHON = os.path.realpath(sys.executable)
 
 _STAMP_FILE = "fingerprint"
-_VENV_OPTIONS = ("--relocatable", "--no-project", f"--python={BASE_PYTHON}")
-_INSTALL_OPTIONS = ("--link-mode=hardlink", "--no-deps", "--require-hashes", "--compile-bytecode")
+_SUPERVISOR = "supervisor"
+_VENV_OPTIONS = ("--relocatable", "--no-project")
+_INSTALL_OPTIONS = ("--link-mode=hardlink", "--no-deps", "--require-hashes")
 _BYTECODE_HEADER_BYTES = 16
 
 
@@ -27,25 +32,43 @@ class VirtualEnv:
 
     def __init__(self, environment: Environment) -> None:
         self._wheels = environment.wheels
+        self._interpreter = environment.interpreter
         self.folder = cache.path("environments", environment.key)
         self.python = self.folder / "bin/python"
+        # The harness needs a recent Python, so it does not run on a task's own.
+        self.supervisor = self.folder / _SUPERVISOR if self._interpreter else self.python
 
-    def install(self) -> None:
-        """Install the wheels, which must be downloaded, in place of whatever is there."""
+    def install(self, built: Iterable[Wheel] = ()) -> None:
+        """Install the wheels, with those `built` from sources, in place of whatever is there."""
         requirements = [
             f"{wheel.name} @ {wheel.path.as_uri()} --hash=sha256:{wheel.sha256}"
-            for wheel in self._wheels
+            for wheel in (*self._wheels, *built)
         ]
+        base = local_python(self._interpreter) if self._interpreter else BASE_PYTHON
         with cache.creating(self.folder) as new:
             scratch = new.parent  # it goes when the block ends
             offline = ["--offline", f"--cache-dir={scratch / 'unpacked'}"]
-            _uv("venv", *offline, *_VENV_OPTIONS, new)
+            _uv("venv", *offline, *_VENV_OPTIONS, f"--python={base}", new)
             options = [*offline, f"--python={new}", *_INSTALL_OPTIONS]
+            # uv can't write the bytecode of Python 3.6.
+            is_oldest = self._interpreter and self._interpreter.version.startswith("3.6.")
+            if not is_oldest:
+                options.append("--compile-bytecode")
             _uv("pip", "install", *options, "-r", "-", stdin="\n".join(requirements))
+            if is_oldest:
+                command = [f"{new}/bin/python", "-I", "-m", "compileall", "-qq", f"{new}/lib"]
+                subprocess.run(command, capture_output=True, check=False)
+            if self._interpreter:
+                self._write_supervisor(new / _SUPERVISOR)
             _cache_pytest_plugins(new)
             _write_stamp(new)
             if self.folder.exists():
                 self.folder.rename(scratch / "damaged")
+
+    def _write_supervisor(self, script: Path) -> None:
+        variable = f"{RUNTIME_PYTHON_VARIABLE}={shlex.quote(str(self.python))}"
+        script.write_text(f'#!/bin/sh\n{variable} exec {shlex.quote(BASE_PYTHON)} "$@"\n')
+        script.chmod(0o755)
 
     def install_stamp(self) -> str:
         """The fingerprint taken at installation, with a token that tells installations apart.
@@ -75,7 +98,7 @@ class VirtualEnv:
 
 
 def _uv(*arguments: str | Path, stdin: str = "") -> None:
-    done = run_uv(*arguments, stdin=stdin)
+    done = run_uv("--quiet", *arguments, stdin=stdin)
     if done.returncode != 0:
         raise _install_error(" ".join(done.stderr.split()))
 
@@ -109,7 +132,7 @@ def _write_stamp(folder: Path) -> None:
 def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:
     """The environment's files and folders. Those that come and go with bytecode are left out."""
     with os.scandir(folder) as entries:
-        yield from (entry for entry in entries if entry.name == "pyvenv.cfg")
+        yield from (entry for entry in entries if entry.name in ("pyvenv.cfg", _SUPERVISOR))
     unvisited = [f"{folder}/lib", f"{folder}/bin"]
     while unvisited:
         parent = unvisited.pop()

@@ -1,0 +1,158 @@
+"""Read why an environment has failed, and propose what to change. The likeliest change is first."""
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal, NamedTuple
+
+from packaging.requirements import Requirement
+
+from .modules import imported_by, usual_package
+from .project import Plan, Project
+from .pythons import allowed_pythons
+from .requirements import name_of
+from .setups import Setup
+
+# How far a try has got. `ran` means that tests have passed, though none from failing.
+Stage = Literal["unresolved", "unbuilt", "unloaded", "ran", "flipped"]
+
+_MISSING_MODULE = re.compile(r"""No module named ['"]?(\w+)(?![\w.])""")
+_SKIPPED_FOR = re.compile(
+    r"(?i)(?:could not import|requires?|needs?) '?(\w+)|(\w+) (?:is )?not inst"
+)
+_TOO_NEW = re.compile(
+    r"cannot import name '\w+' from '(collections|typing|inspect|fractions|cgi|time)'"
+    r"|module '(collections|inspect|time|asyncio|ast|cgi|fractions|platform)' has no attribute"
+    r"|No module named '(imp|distutils|asyncore|asynchat|cgi|imghdr|pipes|smtpd|lib2to3)'"
+    r"|generator raised StopIteration|Using or importing the ABCs"
+)
+_TOO_OLD = re.compile(r"SyntaxError|future feature annotations|requires Python")
+# What pytest says when a well-known plugin is absent.
+_PLUGINS = {
+    "pytest-asyncio": r"option: asyncio_|'asyncio' not found in|fixture 'event_loop' not",
+    "pytest-benchmark": r"fixture 'benchmark' not|arguments:.* --benchmark",
+    "pytest-cov": r"arguments:.* --(no-)?cov",
+    "pytest-httpbin": r"fixture 'httpbin\w*' not",
+    "pytest-mock": r"fixture 'mocker' not",
+    "pytest-timeout": r"arguments:.* --timeout|option: timeout|'timeout' not found in",
+    "pytest-xdist": r"arguments:.* (-n|--numprocesses|--dist)",
+}
+_LACKS_A_PLUGIN = re.compile(
+    r"unrecognized arguments|fixture '\w+' not found|Unknown config option"
+)
+_OWN_RUNNERS = ("tests/runtests.py", "runtests.py")
+_WHILE = timedelta(days=180)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What a try has shown, with the solution in place."""
+
+    stage: Stage
+    errors: str
+    skips: str = ""  # the reasons of the tests that were skipped
+
+
+class Change(NamedTuple):
+    """Another set-up to try."""
+
+    what: str  # for the user, such as "adding six"
+    setup: Setup
+    is_guess: bool = False  # the failure does not ask for it
+
+
+def changes(project: Project, setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:
+    """The set-ups that differ from a failed one in one thing."""
+    if failure.stage == "unresolved":
+        yield from _without_what_cannot_be_had(setup, plan, failure)
+    yield from _with_what_is_missing(project, setup, plan, failure)
+    if _TOO_NEW.search(failure.errors) and failure.stage != "flipped":
+        yield from _on_another_python(setup, plan, -1)
+    if _TOO_OLD.search(failure.errors) and failure.stage in ("unresolved", "unbuilt", "unloaded"):
+        yield from _on_another_python(setup, plan, +1)
+    if failure.stage != "flipped" and (failure.errors or failure.stage != "ran"):
+        for change in _guesses(project, setup, plan, failure):
+            yield change._replace(is_guess=True)
+
+
+def _guesses(project: Project, setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:
+    if failure.stage in ("unloaded", "ran"):
+        for runner in filter(project.patched.get, _OWN_RUNNERS):
+            command = f"python {runner} {{modules}}"
+            yield Change(f"running the tests by {runner}", setup.but(command=command))
+        yield from _adding(plan.requirements.development_names, setup, plan)
+    yield from _on_another_python(setup, plan, -1)
+    if failure.stage == "ran":
+        return
+    earlier = setup.as_of - _WHILE
+    later = setup.as_of + _WHILE
+    if failure.stage != "unresolved":
+        yield Change(f"with the packages of {earlier}", setup.but(as_of=earlier))
+    yield Change(f"with the packages of {later}", setup.but(as_of=later))
+    if plan.runtime.build == "install":
+        yield Change("without building the project", setup.but(installs=False))
+    yield from _on_another_python(setup, plan, +1)
+
+
+def _with_what_is_missing(
+    project: Project, setup: Setup, plan: Plan, failure: Failure
+) -> Iterator[Change]:
+    requirements = plan.requirements
+    modules = set(_MISSING_MODULE.findall(failure.errors))
+    if failure.stage in ("unloaded", "ran"):
+        modules |= _wanted_by_skipped_tests(project, failure.skips)
+    names = set()
+    for module in modules - project.own_modules:
+        declared = requirements.provider_of(module)
+        is_backport = module == "dataclasses"
+        if declared or is_backport or not (module in sys.stdlib_module_names or module[0] == "_"):
+            names.add(declared or usual_package(module))
+    if failure.stage == "unbuilt":
+        if new := sorted(names - set(setup.for_build)):
+            for_build = (*setup.for_build, *new)
+            yield Change(f"building with {', '.join(new)}", setup.but(for_build=for_build))
+        return
+    yield from _adding(sorted(names), setup, plan)
+
+    plugins = [name for name, sign in _PLUGINS.items() if re.search(sign, failure.errors)]
+    yield from _adding(plugins, setup, plan)
+    optional = requirements.optional_names
+    if _LACKS_A_PLUGIN.search(failure.errors):
+        yield from _adding([name for name in optional if name.startswith("pytest-")], setup, plan)
+    # Such as "jinja2 must be installed".
+    pleas = " ".join(re.findall(r"(?im)^E .*(?:install|requir|missing).*", failure.errors))
+    words = set(re.findall(r"[a-z][\w-]+", pleas.lower()))
+    yield from _adding([name for name in optional if name in words], setup, plan)
+
+
+def _wanted_by_skipped_tests(project: Project, skips: str) -> set[str]:
+    """The modules that the reasons name. A word counts only if the tree imports it."""
+    words = {first or second for first, second in _SKIPPED_FOR.findall(skips)}
+    if not words:
+        return set()
+    return words & imported_by(project.patched, project.patched.paths)
+
+
+def _adding(names: list[str], setup: Setup, plan: Plan) -> Iterator[Change]:
+    present = {name_of(Requirement(line)) for line in plan.runtime.requires}
+    new = sorted(set(names) - present - {"pytest", *setup.left_out, *plan.runtime.provides})
+    if new:
+        yield Change(f"adding {', '.join(new)}", setup.but(added=(*setup.added, *new)))
+
+
+def _without_what_cannot_be_had(setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:
+    """Leave out a package that only tests want. What the project itself requires always stays."""
+    optional = {*plan.requirements.optional_names, *setup.added, "pytest"}
+    present = {name_of(Requirement(line)) for line in plan.runtime.requires}
+    blamed = [word for word in re.findall(r"[\w-]+", failure.errors) if word in optional & present]
+    for name in sorted(dict.fromkeys(blamed), key=lambda name: name == "pytest")[:2]:
+        what = "with any pytest" if name == "pytest" else f"without {name}"
+        yield Change(what, setup.but(left_out=(*setup.left_out, name)))
+
+
+def _on_another_python(setup: Setup, plan: Plan, step: int) -> Iterator[Change]:
+    minor = int(plan.runtime.python.split(".")[1]) + step
+    if minor in allowed_pythons(plan.declared):
+        yield Change(f"on Python 3.{minor}", setup.but(python=minor))
