@@ -42,7 +42,7 @@ def imported_by(snapshot: Snapshot, paths: Iterable[str]) -> set[str]:
 def held_by(snapshot: Snapshot) -> set[str]:
     """Every name that may be a top-level module of the tree, with some folder on `sys.path`."""
     paths = snapshot.paths
-    names = set()
+    names: set[str] = set()
     for path in paths:
         parts = path.removesuffix("/__init__.py").split("/")
         folder = "/".join(parts[:-1])

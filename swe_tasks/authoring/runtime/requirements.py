@@ -104,7 +104,7 @@ class Requirements:
             return
         seen.add(group)
         lines = self._declared.groups.get(group, [])
-        extras = []
+        extras: list[str] = []
         for line in lines:
             if own := _OWN_EXTRAS.fullmatch(line):
                 extras += own[1].split(",")
