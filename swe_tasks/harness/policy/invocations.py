@@ -13,6 +13,13 @@ from ..portable.layout import RUNS_UNITTEST, locate
 TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|tests?\.py")
 DEFINES_TESTS = re.compile(rb"^\s*(async\s+)?def\s+test|^class\s+\w*Test", re.MULTILINE)
 _RUNS_PYTEST = re.compile(rb"\bpytest\.main\(")
+_RUNNER_FILE = re.compile(r"run[-_]?tests?\.py")
+# Without any of these, such a file may only start other programs, which hand over their own tests.
+_BUILDS_ON_UNITTEST = re.compile(
+    rb"^\s*(import|from) unittest\b|TestRunner\b"
+    rb"|\b(get_runner|call_command|execute_from_command_line)\(|\.run_tests\(",
+    re.MULTILINE,
+)
 # unittest reads neither pytest's configuration nor its conftest files.
 _UNCONFIGURED = ["-c", os.devnull, "--noconftest"]
 
@@ -64,7 +71,7 @@ def _script(call: Invocation, file: Path, argv: list[str]) -> Invocation | None:
     # A test file that is absent is taken over too, so that its absence is reported.
     has_tests = TEST_FILE.fullmatch(file.name) and (defines_tests or not is_there)
     if not (has_tests or runs_pytest or runs_unittest):
-        return None
+        return _own_runner(call, file, text, argv)
     options = _UNCONFIGURED if runs_unittest and not runs_pytest else []
     # Without any of these, Python would only define the file's tests. pytest runs them instead.
     is_script = runs_pytest or runs_unittest or b"__main__" in text
@@ -72,6 +79,26 @@ def _script(call: Invocation, file: Path, argv: list[str]) -> Invocation | None:
     uses_pytest = not runs_unittest or b"pytest" in text
     args = [str(file), *options]
     return call._replace(args=args, script=script, argv=argv, uses_pytest=uses_pytest)
+
+
+def _own_runner(call: Invocation, file: Path, text: bytes, argv: list[str]) -> Invocation | None:
+    """A call of the project's own runner, if `file` is one that is built on unittest."""
+    has_test_command = file.name == "manage.py" and argv[:1] == ["test"]
+    if not (has_test_command or _RUNNER_FILE.fullmatch(file.name)):
+        return None
+    if not _BUILDS_ON_UNITTEST.search(text):
+        return None
+    # Should it fail before it has its tests, that counts for those that its arguments name.
+    roots = [str(file.parent), call.cwd]
+    words = [word for word in argv[has_test_command:] if not word.startswith("-")]
+    paths = [locate(word, roots).removesuffix("/__init__.py") for word in words]
+    return call._replace(
+        args=[str(file), *paths],
+        script=str(file),
+        argv=argv,
+        uses_pytest=b"pytest" in text,
+        is_own_runner=True,
+    )
 
 
 def _unittest(call: Invocation) -> Invocation:

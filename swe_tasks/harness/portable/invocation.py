@@ -20,6 +20,7 @@ class Invocation(NamedTuple):
     uses_pytest: bool = True  # if not, its tests must not find pytest's imports made
     script: Optional[str] = None  # the file that runs as `__main__`
     module: str = ""  # the script's name, if it was given to -m
+    is_own_runner: bool = False  # the script has no tests itself, and runs those of other files
 
     def named_paths(self) -> List[Path]:
         """The existing folders and Python files that the arguments select, each once."""
@@ -36,3 +37,8 @@ class Invocation(NamedTuple):
     def named_in(self, tree: Path) -> List[str]:
         """`named_paths` relative to `tree`, or else the working folder."""
         return [os.path.relpath(path, tree) for path in self.named_paths() or [Path(self.cwd)]]
+
+    def import_paths_in(self, tree: Path) -> List[str]:
+        """The folders that the call itself puts on `sys.path`, relative to `tree`."""
+        given = filter(None, self.env.get("PYTHONPATH", "").split(os.pathsep))
+        return [os.path.relpath(Path(self.cwd, path), tree) for path in (*self.first_paths, *given)]

@@ -35,6 +35,10 @@ class InterpreterPool:
         self._interpreters: dict[str, ForkClient] = {}  # the least recently used comes first
         self._unimportable = ""  # the key of the last build whose package could not be preloaded
 
+    def bare(self, invocation: Invocation) -> ForkClient:
+        """An interpreter that has not even imported pytest."""
+        return self._get_or_start(invocation, Warm(False, [], ""))
+
     def cold(self, invocation: Invocation) -> ForkClient:
         """An interpreter that has imported the test runner, and nothing of the project."""
         return self._get_or_start(invocation, Warm(invocation.uses_pytest, [], ""))

@@ -68,7 +68,9 @@ class Supervisor:
         workspace = self.sandbox.workspace
         project = self._job.project
         pool = self.sandbox.interpreters
-        if project.preload and may_preload(project.preload, invocation, workspace.tree):
+        if self.sources.holds_pytest(invocation.import_paths_in(workspace.tree)):
+            interpreter = pool.bare(invocation)  # each call imports it as the phase has it
+        elif project.preload and may_preload(project.preload, invocation, workspace.tree):
             interpreter = pool.preloaded(invocation, project, self.preloading, self._job.timeout)
         else:
             interpreter = pool.cold(invocation)

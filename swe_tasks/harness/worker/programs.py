@@ -1,5 +1,6 @@
 """Run a call's program for real, and watch each test runner that it starts."""
 
+import importlib
 import os
 import sys
 import traceback
@@ -46,7 +47,7 @@ def _skip_exceptions() -> Tuple[Type[BaseException], ...]:
 
 def _run_script(server: ForkServer, request: StartCall, file: Path) -> int:
     """Run a script. If it starts no runner, pytest runs the tests that it has defined."""
-    script = Script(file, request.invocation.module)
+    script = Script(file, request.invocation.module, has_tests=not request.invocation.is_own_runner)
     runners = _Runners(server, request, script)
     runners.install()
     try:
@@ -59,15 +60,23 @@ def _run_script(server: ForkServer, request: StartCall, file: Path) -> int:
         if runners.has_started_one:
             raise
         server.emit(Skipped(os.path.relpath(file, request.tree), str(skip)))
-        server.offer(Collected([], is_forkable=False), lambda positions: None)
-        server.emit(Done(passed_canaries=[], failure=""))
+        _offer_no_tests(server)
         return 0
     except Exception:
         traceback.print_exc()
         return 1
-    if not runners.has_started_one:
+    if runners.has_started_one:
+        return 0
+    if script.has_tests:
         runners.run_pytest_on(script)
+    else:
+        _offer_no_tests(server)
     return 0
+
+
+def _offer_no_tests(server: ForkServer) -> None:
+    server.offer(Collected([], is_forkable=False), lambda positions: None)
+    server.emit(Done(passed_canaries=[], failure=""))
 
 
 class _Runners:
@@ -83,13 +92,16 @@ class _Runners:
         self._server = server
         self._request = request
         self._script = script
-        self._loading = WatchedLoading(server, Path(request.tree), script.file if script else None)
+        test_file = script.file if script and script.has_tests else None
+        self._loading = WatchedLoading(server, Path(request.tree), test_file)
 
     def install(self) -> None:
         """Take the place of each way to start a runner."""
         self._loading.install()
         if self._request.invocation.uses_pytest:
             self._watch_pytest_main()
+        if self._request.invocation.is_own_runner:
+            self._watch_plain_suites()
         real_run = unittest.TextTestRunner.run
         real_run_tests = unittest.TestProgram.runTests
 
@@ -115,8 +127,20 @@ class _Runners:
         run_suite(self._server, self._request, suite, self._loading, result)
         self._set_running(is_running=False)
 
+    def _watch_plain_suites(self) -> None:
+        """Catch a runner that is none of unittest's classes, as it runs a suite."""
+        real_run = unittest.TestSuite.run
+
+        def run(suite: unittest.TestSuite, result: Any, debug: bool = False) -> Any:
+            if self._is_running or type(suite).run is not run:
+                return real_run(suite, result, debug)
+            self.run_suite(suite, result)
+            return result
+
+        unittest.TestSuite.run = run  # type: ignore[assignment]
+
     def _watch_pytest_main(self) -> None:
-        pytest = sys.modules["pytest"]
+        pytest = importlib.import_module("pytest")
         real_pytest_main = pytest.main
 
         def pytest_main(args: Any = None, plugins: Any = None) -> Any:
@@ -144,7 +168,18 @@ class _Runners:
     def _watched(self, test: Any) -> Any:
         if self._is_running or isinstance(test, _WatchedSuite):
             return test
+        if self._request.invocation.is_own_runner and _keeps_members_apart(test):
+            test = unittest.TestSuite(test)
         return _WatchedSuite(test, self)
+
+
+def _keeps_members_apart(suite: object) -> bool:
+    """Whether `suite` holds its members in its own way, as one that runs them in parallel does.
+
+    We could neither choose among them nor blame a crash on one, so they run in a plain suite.
+    """
+    is_suite = isinstance(suite, unittest.BaseTestSuite)
+    return is_suite and getattr(type(suite), "__iter__", None) is not unittest.TestSuite.__iter__
 
 
 class _WatchedSuite(unittest.TestSuite):

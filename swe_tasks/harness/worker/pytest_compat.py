@@ -89,14 +89,12 @@ def function(module: pytest.Module, name: str) -> pytest.Function:
     return item
 
 
-def imported_module(
-    parent: pytest.Collector, file: Path, module: object, **options: str
-) -> pytest.Module:
+def imported_module(parent: Any, file: Path, module: object, **options: str) -> pytest.Module:
     """A collector for `module`, which is not imported again."""
     if _HAS_PATHLIB:
         place: Dict[str, object] = {"path": file}
     else:
-        place = {"fspath": type(vars(parent)["fspath"])(str(file))}
+        place = {"fspath": type(parent.fspath)(str(file))}
     if "nodeid" not in inspect.signature(pytest.Item).parameters:
         options.pop("nodeid", None)
     collector: _ImportedModule = _node(_ImportedModule, parent, **place, **options)

@@ -21,9 +21,10 @@ class Script:
     first that fails. So there such a call only returns True, and pytest runs the functions later.
     """
 
-    def __init__(self, file: Path, module_name: str) -> None:
+    def __init__(self, file: Path, module_name: str, *, has_tests: bool) -> None:
         """`module_name` is what was given to -m, if anything."""
         self.file = file
+        self.has_tests = has_tests  # if not, it is a runner for those of other files
         self.module = types.ModuleType("__main__")
         self._module_name = module_name
         self._deferred: Dict[str, Callable[..., object]] = {}
@@ -52,7 +53,7 @@ class Script:
         """The file's code, with a call of `_defer_tests` at the top of each `__main__` block."""
         source = self.file.read_bytes()
         tree = ast.parse(source, str(self.file))
-        if RUNS_UNITTEST.search(source):
+        if RUNS_UNITTEST.search(source) or not self.has_tests:
             return tree  # no runner would make up for a call that was left out
         for statement in tree.body:
             if isinstance(statement, ast.If) and "'__main__'" in ast.dump(statement.test):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pkgutil
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from zipfile import ZipFile
@@ -13,6 +14,7 @@ from ..contract.files import File, Files, read_member
 from ..contract.job import Job, Phase
 from ..contract.paths import translate_path
 from ..policy.protected_files import TEST_FOLDERS, imported_as, is_helper, is_protected, is_source
+from ..portable.layout import PYTEST_INTERNALS
 from .folders import TREE
 from .runtime import runtime
 from .tree_sync import Link, Packed, Patched, TreeSpec, put_entry
@@ -28,8 +30,7 @@ class Sources:
         self._origin = origin
         self._members = set(origin.namelist()) if origin else set()
         self._installed_modules = _modules_in(str(site))
-        standard_modules = _modules_in(str(runtime().standard_library))
-        self._reserved_names = TEST_FOLDERS | self._installed_modules | standard_modules
+        self._reserved_names = TEST_FOLDERS | _modules_in(str(runtime().standard_library))
         # The job's changes, without those that a patch has no say over.
         self.changes: Files = {
             path: file
@@ -95,10 +96,21 @@ class Sources:
         if self.job.phase != "fixed":
             return set()
         deleted: set[str] = set()
+        written: set[str] = set()  # a module may become a package
         for path, file in self.changes.items():
-            if file is None:
-                deleted |= imported_as(path, self.import_roots)
-        return deleted & self._installed_modules
+            names = written if file else deleted
+            names.update(imported_as(path, self.import_roots))
+        return (deleted - written) & self._installed_modules
+
+    def holds_pytest(self, more_roots: Iterable[str]) -> bool:
+        """Whether a part of pytest is the project's own code. No patch has a say in the answer.
+
+        `more_roots` are folders of the tree that a call imports from, besides `import_roots`.
+        """
+        if not set(PYTEST_INTERNALS).isdisjoint(self.job.project.layout.values()):
+            return True
+        roots = [*self.import_roots, *more_roots]
+        return any(self._has_module(name, roots) for name in PYTEST_INTERNALS)
 
     def tree_spec(self) -> TreeSpec:
         """The tree of the job's phase. A wheel's own files are links into `site`."""
@@ -122,9 +134,27 @@ class Sources:
             names -= TEST_FOLDERS
         if not names or self.snapshot(path):
             return False
-        return any(
-            name in self._reserved_names or is_helper(name, self._test_modules) for name in names
-        )
+        return any(map(self._is_taken, names))
+
+    def _is_taken(self, name: str) -> bool:
+        """Whether the tests expect a module `name` that is not the project's own code."""
+        if name in self._installed_modules and not self._has_own_version(name):
+            return True
+        return name in self._reserved_names or is_helper(name, self._test_modules)
+
+    def _has_own_version(self, name: str) -> bool:
+        """Whether the snapshot has a module that is imported in place of the installed `name`."""
+        # The installed wheel may be the snapshot, and then a module beside it would hide it.
+        return not self.job.project.layout and self._has_module(name, self.import_roots)
+
+    def _has_module(self, name: str, roots: Iterable[str]) -> bool:
+        """Whether the snapshot's source has the top-level module `name` in one of `roots`."""
+        for root in roots:
+            stem = os.path.normpath(f"{root}/{name}")
+            for path in (f"{stem}.py", f"{stem}/__init__.py"):
+                if self.snapshot(path) and not self.is_protected(path):
+                    return True
+        return False
 
     @cached_property
     def _test_modules(self) -> dict[str, bytes]:
