@@ -8,7 +8,7 @@ import stat
 import time
 from pathlib import Path
 
-from ..contract.limits import CAPTURE_BYTES, DETAIL_CHARACTERS
+from ..contract.limits import CAPTURE_BYTES, DETAIL_CHARACTERS, SECTION_BYTES
 from ..portable.events import (
     Capturing,
     Collected,
@@ -25,7 +25,7 @@ from ..portable.events import (
     TimedOut,
     UsedNetwork,
 )
-from ..system.output_log import OutputLog
+from ..system.output_log import OutputLog, readable_end
 from ..system.processes import seconds_waiting_for_a_core
 from .blame import result_of_ending
 from .fork_client import ForkClient
@@ -197,5 +197,5 @@ class CallProcess:
 
 def _read_end(file: int) -> str:
     """The last text in an open file."""
-    start = max(os.fstat(file).st_size - DETAIL_CHARACTERS, 0)
-    return os.pread(file, DETAIL_CHARACTERS, start).decode(errors="replace").strip()
+    start = max(os.fstat(file).st_size - SECTION_BYTES, 0)
+    return readable_end(os.pread(file, SECTION_BYTES, start)).strip()

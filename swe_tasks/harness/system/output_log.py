@@ -81,7 +81,7 @@ class OutputLog:
         ]
         if len(self._log) <= LOG_BYTES:
             self._log += b"".join(part + b"\n" for part in parts if part)
-        return _DUMP_NOISE.sub("", text.decode(errors="replace")).rstrip()[-DETAIL_CHARACTERS:]
+        return readable_end(text)
 
     def take_log(self) -> str:
         self.close_section()
@@ -94,3 +94,8 @@ class OutputLog:
             text = self._section + os.read(self._source, 1 << 20)
             self._skipped += max(len(text) - SECTION_BYTES, 0)
             self._section = text[-SECTION_BYTES:]
+
+
+def readable_end(output: bytes) -> str:
+    """The end of a process's output, without the test runner's frames if it has crashed."""
+    return _DUMP_NOISE.sub("", output.decode(errors="replace")).rstrip()[-DETAIL_CHARACTERS:]
