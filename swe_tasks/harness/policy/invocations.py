@@ -16,7 +16,7 @@ _RUNS_PYTEST = re.compile(rb"\bpytest\.main\(")
 _RUNNER_FILE = re.compile(r"run[-_]?tests?\.py")
 # Without any of these, such a file may only start other programs, which hand over their own tests.
 _BUILDS_ON_UNITTEST = re.compile(
-    rb"^\s*(import|from) unittest\b|TestRunner\b"
+    rb"^\s*(import [\w., ]*|from )\bunittest\b|TestRunner\b"
     rb"|\b(get_runner|call_command|execute_from_command_line)\(|\.run_tests\(",
     re.MULTILINE,
 )
