@@ -8,6 +8,7 @@ from typing import get_args
 
 from swe_tasks.authoring.runtime.changes import Change, Failure, Stage, changes
 from swe_tasks.authoring.runtime.project import Plan, Project
+from swe_tasks.authoring.runtime.pythons import EARLIEST_DAY
 from swe_tasks.authoring.runtime.setups import Setup, neighbours_setup, remember
 from swe_tasks.errors import TaskError
 from swe_tasks.harness.contract.report import FAILING
@@ -53,7 +54,7 @@ class Found:
 
 def search(project: Project, plan: TaskPlan, verify: VerifyFn) -> Found:
     """Start from what has worked for a neighbouring commit, or else from the commit's own day."""
-    day = plan.change.day
+    day = max(plan.change.day, EARLIEST_DAY)
     own = Setup(as_of=day)
     current = _try(project, neighbours_setup(plan.repo, day) or own, verify)
     best = current

@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 from .modules import imported_by, usual_package
 from .project import Plan, Project
-from .pythons import allowed_pythons
+from .pythons import EARLIEST_DAY, allowed_pythons
 from .requirements import name_of
 from .setups import Setup
 
@@ -72,6 +72,12 @@ def changes(project: Project, setup: Setup, plan: Plan, failure: Failure) -> Ite
         yield from _on_another_python(setup, plan, -1)
     if _TOO_OLD.search(failure.errors) and failure.stage in ("unresolved", "unbuilt", "unloaded"):
         yield from _on_another_python(setup, plan, +1)
+    if failure.stage in ("unloaded", "ran"):
+        # Such as "tomllib is new in 3.11".
+        current = int(plan.runtime.python.split(".")[1])
+        for minor in sorted(set(map(int, re.findall(r"\b3\.(\d+)\b", failure.skips)))):
+            if minor > current:
+                yield from _on_another_python(setup, plan, minor - current)
     if failure.stage != "flipped" and (failure.errors or failure.stage != "ran"):
         for change in _guesses(project, setup, plan, failure):
             yield change._replace(is_guess=True)
@@ -86,9 +92,14 @@ def _guesses(project: Project, setup: Setup, plan: Plan, failure: Failure) -> It
     yield from _on_another_python(setup, plan, -1)
     if failure.stage == "ran":
         return
+    has_conftest = any(path.endswith("conftest.py") for path in project.patched.paths)
+    if failure.stage == "unloaded" and has_conftest:
+        # A project with a runner of its own may have let its set-up for pytest go stale.
+        command = "python -m pytest --noconftest {files}"
+        yield Change("without conftest.py", setup.but(command=command))
     earlier = setup.as_of - _WHILE
     later = setup.as_of + _WHILE
-    if failure.stage != "unresolved":
+    if failure.stage != "unresolved" and earlier >= EARLIEST_DAY:
         yield Change(f"with the packages of {earlier}", setup.but(as_of=earlier))
     yield Change(f"with the packages of {later}", setup.but(as_of=later))
     if plan.runtime.build == "install":
@@ -144,11 +155,12 @@ def _adding(names: list[str], setup: Setup, plan: Plan) -> Iterator[Change]:
 
 def _without_what_cannot_be_had(setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:
     """Leave out a package that only tests want. What the project itself requires always stays."""
-    optional = {*plan.requirements.optional_names, *setup.added, "pytest"}
-    present = {name_of(Requirement(line)) for line in plan.runtime.requires}
-    blamed = [word for word in re.findall(r"[\w-]+", failure.errors) if word in optional & present]
+    required = {str(requirement) for requirement in plan.requirements.main}
+    optional = {name_of(Requirement(line)) for line in set(plan.runtime.requires) - required}
+    optional -= {*setup.left_out, "setuptools", "wheel"}
+    blamed = [word for word in re.findall(r"[\w-]+", failure.errors) if word in optional]
     for name in sorted(dict.fromkeys(blamed), key=lambda name: name == "pytest")[:2]:
-        what = "with any pytest" if name == "pytest" else f"without {name}"
+        what = "with any pytest" if name == "pytest" else f"without {name} for the tests"
         yield Change(what, setup.but(left_out=(*setup.left_out, name)))
 
 

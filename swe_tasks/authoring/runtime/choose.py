@@ -10,6 +10,7 @@ from swe_tasks.profiles.profile import Profile
 from swe_tasks.task.manifest import Runtime
 
 from .project import Project
+from .pythons import EARLIEST_DAY
 from .setups import Setup
 from .wheel_ranking import rank_wheels
 
@@ -50,7 +51,7 @@ def wheel_build(profile: Profile, changed: Iterable[str]) -> str:
 
 def declared_runtime(project: Project, day: date) -> Runtime:
     """The runtime that a project asks for on that day. No test is run to check it."""
-    setup = Setup(as_of=day)
+    setup = Setup(as_of=max(day, EARLIEST_DAY))
     try:
         return project.plan(setup).runtime
     except TaskError as error:

@@ -2,8 +2,7 @@
 
 import contextlib
 import posixpath
-from dataclasses import dataclass, replace
-from datetime import date
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,7 +29,6 @@ from .pythons import first_released, nearest_allowed, python_of_day
 from .requirements import Requirements, name_of
 from .setups import Setup
 
-_EARLIEST_DAY = date(2017, 1, 1)  # older packages were not made for our oldest Python
 _PACKAGING_SUFFIXES = (".toml", ".cfg", ".ini", ".txt", ".in", "setup.py")
 
 
@@ -52,6 +50,7 @@ class Project:
     tests: Patch
     solution: Patch
     given: Runtime
+    _descriptions: dict[object, Description] = field(default_factory=dict)
 
     @cached_property
     def patched(self) -> Snapshot:
@@ -107,7 +106,7 @@ class Project:
 
     def _bare_runtime(self, setup: Setup, declared: Declarations, *, installs: bool) -> Runtime:
         """The runtime without its requirements."""
-        day = self.given.as_of or max(setup.as_of, _EARLIEST_DAY)
+        day = self.given.as_of or setup.as_of
         minor = nearest_allowed(declared, setup.python or python_of_day(declared, day))
         if self.given.python:
             minor = int(self.given.python.split(".")[1])
@@ -164,8 +163,12 @@ class Project:
             request = JobRequest(job, snapshot.archive, progress, self.task_id)
             return self.session.submit(environment, request).result()
 
-        progress("asking the project what it needs")
-        return describe(run, job, [*_to_build(snapshot), *setup.for_build])
+        key = (snapshot is self.snapshot, runtime.python, runtime.as_of, setup.for_build)
+        if key not in self._descriptions:
+            progress("asking the project what it needs")
+            for_build = [*_to_build(snapshot), *setup.for_build]
+            self._descriptions[key] = describe(run, job, for_build)
+        return self._descriptions[key]
 
 
 def _to_build(snapshot: Snapshot) -> list[str]:

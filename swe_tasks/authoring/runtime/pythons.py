@@ -8,6 +8,8 @@ from swe_tasks.task.manifest import OLDEST_PYTHON
 
 from .declared import Declarations
 
+EARLIEST_DAY = date(2017, 1, 1)  # older packages were not made for our oldest Python
+
 _SETTLING_IN = timedelta(days=180)  # until a new Python's libraries have caught up with it
 _MAX_LAG = 2  # classifiers that are further behind their day have been forgotten
 

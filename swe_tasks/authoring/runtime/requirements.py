@@ -76,14 +76,16 @@ class Requirements:
         return None
 
     def lines_for(self, name: str) -> list[str]:
-        """A package with its bounds, from the first group beside the main one that names it."""
+        """A package with its bounds, from the first group beside the main one that names it.
+
+        Only a group for tests can narrow what the project itself requires.
+        """
+        is_main = name in map(name_of, self.main)
         for group, requirements in self._groups.items():
             lines = [str(wanted) for wanted in requirements if name_of(wanted) == name]
-            if lines and group != MAIN_GROUP:
+            if lines and group != MAIN_GROUP and (_is_for_tests(group) or not is_main):
                 return lines
-        if name in map(name_of, self.main):
-            return []
-        return [name]
+        return [] if is_main else [name]
 
     def holding(self, lines: list[str], extra: str = "") -> Iterator[Requirement]:
         """Those of `lines` that an index can supply and that hold here, without their markers."""

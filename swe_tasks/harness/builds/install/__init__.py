@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
 
-from ...contract.files import Files
+from ...contract.files import File, Files
 from ...contract.hashing import content_hash
 from ...contract.report import JobFailedError
 from ...policy.protected_files import imported_as, is_test_hook_file
 from ...workspace.folders import TREE, VIEW
-from ...workspace.tree_sync import Patched, TreeSpec, put_entry
+from ...workspace.tree_sync import TreeSpec, put_entry
 from ..protocol import Build, BuildContext
 from .backend import Backend
+from .bytecode import compile_packages, source_of
 from .products import Products, entries, is_entry_points, products_of, with_plugins_of
 
 _OWN_SOURCE = [file.read_text() for file in sorted(Path(__file__).parent.glob("*.py"))]
@@ -49,6 +51,16 @@ class InstallBuild(Build):
         if any(self._needs_building(path, base) for path in patched):
             files = self._products(spec, patched).files
             files = self._without_new_hooks(files, base)
+        built = self._installed(spec, files)
+        for place, data in base.bytecode.items():
+            if source_of(place) in base.copied and source_of(place) not in patched:
+                built[place] = File.of(data)
+        return built
+
+    def not_built(self) -> list[str]:
+        return []
+
+    def _installed(self, spec: TreeSpec, files: dict[str, bytes]) -> TreeSpec:
         built = dict(spec)
         folders = {path.rpartition("/")[0] for path in spec}
         for place, entry in entries(files, self._context.workspace.python).items():
@@ -58,9 +70,6 @@ class InstallBuild(Build):
             if not is_test_hook_file(place, folders):
                 put_entry(built, place, entry)
         return built
-
-    def not_built(self) -> list[str]:
-        return []
 
     def _needs_building(self, path: str, base: Products) -> bool:
         """Whether a change to `path` may change what the build makes."""
@@ -91,6 +100,12 @@ class InstallBuild(Build):
         except (BadZipFile, FileNotFoundError, IndexError):
             raise JobFailedError("build-failed", "The project's build made no wheel.") from None
         wheel.unlink()
+        if not patched:
+            packages = set()
+            for path in products.copied:
+                packages |= imported_as(f"{path.rpartition('/')[0]}/__init__.py", roots)
+            built = self._installed(spec, products.files)
+            products = replace(products, bytecode=compile_packages(context, built, packages))
         products.save(workspace.folder / name)
         context.store.put(name, workspace.folder / name)
         return products
@@ -101,7 +116,7 @@ class InstallBuild(Build):
             put_entry(unpatched, f"{TREE}/{path}", None)
         for path in patched:
             if file := self._sources.snapshot(path):
-                put_entry(unpatched, f"{TREE}/{path}", Patched(file))
+                put_entry(unpatched, f"{TREE}/{path}", file)
         return unpatched
 
     def _without_new_hooks(self, files: dict[str, bytes], base: Products) -> dict[str, bytes]:

@@ -7,7 +7,7 @@ import io
 import json
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
@@ -26,11 +26,12 @@ class Products:
 
     files: dict[str, bytes]  # by their place in the workspace
     copied: set[str]  # the tree's modules that the build has copied, and has not run or changed
+    bytecode: dict[str, bytes] = field(default_factory=dict)  # of the snapshot's modules
 
     def save(self, target: Path) -> None:
         with ZipFile(target, "w") as archive:
             archive.writestr(_LISTING, json.dumps(sorted(self.copied)))
-            for place, data in self.files.items():
+            for place, data in (self.files | self.bytecode).items():
                 archive.writestr(place, data)
 
     @classmethod
@@ -38,7 +39,8 @@ class Products:
         with ZipFile(source) as archive:
             files = {name: archive.read(name) for name in archive.namelist()}
         copied = set(json.loads(files.pop(_LISTING)))
-        return cls(files, copied)
+        bytecode = {place: files.pop(place) for place in list(files) if place.endswith(".pyc")}
+        return cls(files, copied, bytecode)
 
 
 def products_of(wheel: Path, tree: Path, import_roots: list[str], imported: set[str]) -> Products:
@@ -54,7 +56,7 @@ def products_of(wheel: Path, tree: Path, import_roots: list[str], imported: set[
     # A build may also read a module as text, in order to find the version.
     states_version = re.compile(rb"(?i)version\w*\W+%s[\"']" % version)
     for name, data in members.items():
-        if name.startswith("/") or ".." in name.split("/"):
+        if name.startswith("/") or ".." in name.split("/") or name.endswith(".pyc"):
             continue
         if special := _DATA.fullmatch(name):
             name = special["path"]
