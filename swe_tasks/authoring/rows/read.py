@@ -16,6 +16,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    TypeAdapter,
     ValidationError,
 )
 
@@ -25,6 +26,8 @@ from swe_tasks.json_records import read_records
 _FORMS = "SWE-bench rows as JSON, JSON Lines or Parquet"
 _SUFFIXES = (".json", ".jsonl", ".parquet")
 _PARQUET_MARK = b"PAR1"
+_MIN_MILLISECONDS = 10**11  # since 1970; a smaller number may be a day, such as 20210601
+_TIME = TypeAdapter(datetime)
 
 
 def _check_id(text: str) -> str:
@@ -60,6 +63,8 @@ def _as_list(value: object) -> object:
 def _as_day(value: object) -> object:
     if isinstance(value, datetime):
         return value.date()
+    if isinstance(value, int) and value > _MIN_MILLISECONDS:  # as pandas writes a time in JSON
+        return _TIME.validate_python(value).date()
     if not isinstance(value, str):
         return value
     if not value.strip():

@@ -29,7 +29,8 @@ def test_each_form_gives_the_same_row(tmp_path, form):
         typed = ROW | {"created_at": datetime(2021, 6, 1, 12, tzinfo=UTC)}
         pyarrow.parquet.write_table(pyarrow.Table.from_pylist([typed]), file)
     else:
-        document = {"lines": ROW, "list": [ROW], "keyed": {ROW["instance_id"]: ROW}}[form]
+        from_pandas = ROW | {"created_at": 1622548800000}
+        document = {"lines": ROW, "list": [from_pandas], "keyed": {ROW["instance_id"]: ROW}}[form]
         file.write_text(json.dumps(document) + "\r\n", encoding="utf-8-sig")
     [row] = read_rows([file])
     assert (row.instance_id, row.created_at) == ("acme__stats-7", date(2021, 6, 1))
