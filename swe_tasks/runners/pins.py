@@ -2,8 +2,11 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from swe_tasks import cache
 from swe_tasks.harness.contract.hashing import content_hash
@@ -142,31 +145,41 @@ def _compile(
 
 
 def _solve_with_sources(resolver: Resolver, wanted: list[str]) -> Solution:
-    """Solve, and admit the source of each package that turns out to have no wheel.
+    """Solve, and admit each package that turns out to have no wheel, or no release by the day.
 
     To do without such a package, uv would go back to a release of another from years before.
     """
+    asked_for = {canonicalize_name(Requirement(line).name) for line in wanted}
     while True:
         try:
             solution = resolver.solve(wanted)
         except UnmetError as error:
-            without_wheels = error.without_wheels - resolver.sources.keys()
-            if not without_wheels:
+            if not _admit(resolver, error, asked_for):
                 raise
-        else:
-            suspects = solution.passed_over - resolver.sources.keys()
-            without_wheels = {name for name in suspects if _lacks_wheels(resolver, name)}
-            if not without_wheels:
-                return solution
-        resolver.sources.update({name: {} for name in sorted(without_wheels)})
+            continue
+        has_admitted = False
+        for name in sorted(solution.passed_over):
+            try:
+                resolver.solve([name], with_dependencies=False)
+            except UnmetError as error:
+                has_admitted |= _admit(resolver, error, asked_for)
+        if not has_admitted:
+            return solution
 
 
-def _lacks_wheels(resolver: Resolver, name: str) -> bool:
-    try:
-        resolver.solve([name], with_dependencies=False)
-    except UnmetError as error:
-        return name in error.without_wheels
-    return False
+def _admit(resolver: Resolver, error: UnmetError, asked_for: Collection[str]) -> bool:
+    """Let the resolver take what it has lacked. Return whether that is anything new.
+
+    What a release of the day depends on was there on that day. If the index has only later
+    files, they were uploaded again.
+    """
+    sources = error.without_wheels - resolver.sources.keys()
+    resolver.sources.update({name: {} for name in sorted(sources)})
+    undated = set()
+    if resolver.terms.as_of:
+        undated = error.without_releases - resolver.undated - set(asked_for)
+    resolver.undated |= undated
+    return bool(sources or undated)
 
 
 def _place(file: dict[str, Any]) -> str:

@@ -22,6 +22,7 @@ from .terms import NO_TERMS, Terms
 EARLIEST_DAYS = {"setuptools": date(2019, 3, 1), "wheel": date(2019, 3, 1)}
 
 _NEEDS_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
+_NO_RELEASE = re.compile(r"there are no versions of ([\w.-]*\w)")
 _LOOKED_AT = re.compile(r"Searching for a compatible version of ([\w.-]+)")
 _LOG_LINE = re.compile(r"^(DEBUG|WARN|INFO) .*\n", re.MULTILINE)
 
@@ -35,6 +36,7 @@ class UnmetError(TaskError):
         )
         self.explanation = explanation
         self.without_wheels: set[str] = set(_NEEDS_WHEEL.findall(explanation))
+        self.without_releases: set[str] = set(_NO_RELEASE.findall(explanation))
 
 
 class Solution(NamedTuple):
@@ -50,6 +52,7 @@ class Resolver:
     interpreter: Interpreter | None = None
     # The packages that come as source, with what each release requires as far as that is known.
     sources: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    undated: set[str] = field(default_factory=set)  # beyond those of `terms`
 
     def solve(self, requirements: list[str], *, with_dependencies: bool = True) -> Solution:
         """Raises `UnmetError` if the requirements are at fault."""
@@ -85,8 +88,10 @@ class Resolver:
             ]
         if self.terms.as_of:
             options.append(f"--exclude-newer={_end_of(self.terms.as_of)}")
+            undated = {*self.terms.undated, *self.undated}
+            options += [f"--exclude-newer-package={name}=false" for name in sorted(undated)]
             for name, earliest in EARLIEST_DAYS.items():
-                if self.terms.as_of < earliest:
+                if self.terms.as_of < earliest and name not in undated:
                     options.append(f"--exclude-newer-package={name}={_end_of(earliest)}")
         return options
 

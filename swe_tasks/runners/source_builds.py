@@ -4,7 +4,7 @@ import stat
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from packaging.utils import parse_wheel_filename
@@ -60,7 +60,7 @@ class SourceBuilder:
     def read(self, source: Wheel, terms: Terms, interpreter: Interpreter | None) -> SourceFacts:
         """Ask a downloaded source distribution what it needs, to build and to run."""
         tree = _unpacked(source)
-        terms = Terms(terms.python, terms.as_of)
+        terms = replace(terms, provided=())
 
         def pins(requirements: list[str]) -> Resolution:
             return resolve(requirements, [], terms, interpreter, self.read)

@@ -102,6 +102,7 @@ def _lower_case(value: object) -> object:
 
 _AnyCase = BeforeValidator(_lower_case)
 Release = Annotated[str, AfterValidator(_check_release)]
+PackageName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 TreePath = Annotated[str, AfterValidator(_check_tree_path)]
 # Validated like a `Literal` of the builds that are registered.
 BuildName = Annotated[str, GetPydanticSchema(lambda *_: core_schema.literal_schema(list(BUILDS)))]
@@ -153,7 +154,8 @@ class Runtime(_Table):
     command: str = ""
     python: Annotated[str, BeforeValidator(_check_python)] = ""
     as_of: date | None = None  # nothing that was published after this day is installed
-    provides: list[Annotated[str, Field(pattern=r"^\w[\w.-]*$")]] = []  # never from the index
+    undated: list[PackageName] = []  # exempt from `as_of`, as the index has lost their dates
+    provides: list[PackageName] = []  # the tree supplies them, so they never come from the index
     # The last release before the snapshot, from which a build may work out its version.
     tag: Annotated[str, Field(pattern=r"^(\w[\w./+-]*)?$")] = ""
     commits_since_tag: Annotated[int, Field(ge=0, le=1_000_000)] = 0

@@ -133,6 +133,7 @@ def _failure(result: TaskResult, passed: int) -> Failure:
 
 
 def _summary(failure: Failure) -> str:
-    return (
-        gist(failure.errors or failure.skips or "No test ran").removeprefix("E ").strip(" .") + "."
-    )
+    """One line on a failure. How a process has ended says less than what it has printed."""
+    text = re.sub(r"\nThe process exited .*", "", failure.errors or failure.skips or "No test ran")
+    line = gist(text.rpartition("cause: ")[2] if failure.stage == "unresolved" else text)
+    return line.removeprefix("E ").removeprefix("task.toml:").strip(" .") + "."

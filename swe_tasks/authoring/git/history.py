@@ -126,10 +126,13 @@ class History:
 
     @cached_property
     def scratch_repo(self) -> Repo:
-        """A temporary repository with the clone's objects, to fetch into in place of the clone."""
+        """A temporary repository with the clone's objects and tags, to fetch into in its place."""
         folder = self._stack.enter_context(cache.scratch())
         init_scratch_repo(folder, self.repo)
-        return self._stack.enter_context(open_repo(folder))
+        repo = self._stack.enter_context(open_repo(folder))
+        tags = self.repo.git.show_ref("--tags", with_exceptions=False, stdout_as_string=False)
+        Path(repo.git_dir, "packed-refs").write_bytes(tags and tags + b"\n")
+        return repo
 
 
 def _is_url(place: str) -> bool:

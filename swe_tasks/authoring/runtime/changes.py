@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 from packaging.requirements import Requirement
 
+from swe_tasks.runners.resolver import UnmetError
+
 from .modules import imported_by, usual_package
 from .project import Plan, Project
 from .pythons import EARLIEST_DAY, allowed_pythons
@@ -66,6 +68,7 @@ class Change(NamedTuple):
 def changes(project: Project, setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:
     """The set-ups that differ from a failed one in one thing."""
     if failure.stage == "unresolved":
+        yield from _whatever_the_date(setup, plan, failure)
         yield from _without_what_cannot_be_had(setup, plan, failure)
     yield from _with_what_is_missing(project, setup, plan, failure)
     if _TOO_NEW.search(failure.errors) and failure.stage != "flipped":
@@ -151,6 +154,16 @@ def _adding(names: list[str], setup: Setup, plan: Plan) -> Iterator[Change]:
     new = sorted(set(names) - present - {"pytest", *setup.left_out, *plan.runtime.provides})
     if new:
         yield Change(f"adding {', '.join(new)}", setup.but(added=(*setup.added, *new)))
+
+
+def _whatever_the_date(setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:
+    """Take a later file of a package that the project declares. It was there on the day."""
+    declared = {name_of(Requirement(line)) for line in plan.runtime.requires} - set(setup.added)
+    lost = sorted(UnmetError(failure.errors).without_releases & declared - set(setup.undated))
+    if lost:
+        yield Change(
+            f"any release of {', '.join(lost)}", setup.but(undated=(*setup.undated, *lost))
+        )
 
 
 def _without_what_cannot_be_had(setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:

@@ -114,6 +114,7 @@ class Project:
             build="install" if installs else "plain",
             python=f"3.{minor}",
             as_of=max(day, first_released(minor)),
+            undated=list(setup.undated),
             provides=[declared.name] if declared.name else [],
             import_paths=source_folders(self.snapshot, self.solution.paths),
         )

@@ -23,6 +23,7 @@ class Setup(BaseModel):
     added: tuple[str, ...] = ()  # packages beyond those that the project declares for its tests
     for_build: tuple[str, ...] = ()  # packages that its build imports, and does not declare
     left_out: tuple[str, ...] = ()  # packages for tests that can't be had
+    undated: tuple[str, ...] = ()  # declared packages whose dates the index has lost
     command: str = ""  # how the tests are started, if not by pytest
 
     def but(self, **changes: object) -> "Setup":
