@@ -27,8 +27,8 @@ from .workspace.sources import Sources
 
 def run_job(job: Job, sandbox: SandboxState) -> JobReport:
     """Do `job`. A fault of the task or the patch is in the report, and any other is raised."""
-    phase = JobPhase(job, sandbox)
     sandbox.network.set_up(job.network)
+    phase = JobPhase(job, sandbox)
     sandbox.limits.start(job.phase)
     try:
         if job.question:
@@ -66,6 +66,7 @@ class JobPhase:
             store=sandbox.store,
             output=sandbox.output,
             end_strays=sandbox.interpreters.end_strays,
+            cut_off=sandbox.network.enter,
         )
         self.build = create_build(self._context)
         self.report = JobReport(

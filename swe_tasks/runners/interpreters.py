@@ -27,7 +27,8 @@ def pin_interpreter(python: str, machine: str) -> Interpreter:
     """The newest build of a Python such as `3.8` or `3.8.20`, with the libraries that it needs."""
     if machine not in _SUBDIRS:
         raise MachineError(f"no Python can be fetched for {machine} processors")
-    file = cache.path("pins", content_hash(".json", "python", python, machine))
+    channel = without_credentials(settings.current().conda_channel)
+    file = cache.path("pins", content_hash(".json", python, machine, channel))
     with cache.lock(file.name):
         if cached := cache.read(file, Interpreter):
             return cached

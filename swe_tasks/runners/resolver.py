@@ -21,6 +21,8 @@ from .terms import NO_TERMS, Terms
 # No build can do without these, so they may be newer than a task's day.
 EARLIEST_DAYS = {"setuptools": date(2019, 3, 1), "wheel": date(2019, 3, 1)}
 
+NO_DATES = "The index gives no upload dates, which `as_of` needs."
+
 _NEEDS_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
 _NO_RELEASE = re.compile(r"there are no versions of ([\w.-]*\w)")
 _LOOKED_AT = re.compile(r"Searching for a compatible version of ([\w.-]+)")
@@ -73,7 +75,10 @@ class Resolver:
         said = without_credentials(" ".join(_LOG_LINE.sub("", done.stderr).split()))
         # uv also finds no solution if it can't reach an index, which is not the task's fault.
         if "No solution found" in said and not re.search("index lookups|not be queried", said):
-            raise UnmetError(said[said.index("No solution found") :])
+            explanation = said[said.index("No solution found") :]
+            if "is missing an upload date" in said:
+                explanation += f" {NO_DATES}"
+            raise UnmetError(explanation)
         raise MachineError(
             f"could not look up {without_credentials(', '.join(requirements))}",
             f"Check the network and the package index (PIP_INDEX_URL), then run again. {said}",

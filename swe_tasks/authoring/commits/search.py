@@ -1,5 +1,6 @@
 """Search for an environment in which tests run: try one, read why it fails, and change it."""
 
+import copy
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -76,6 +77,8 @@ def search(project: Project, plan: TaskPlan, verify: VerifyFn) -> Found:
             proposals = _proposals(project, current, None)
     if best.passed:
         remember(plan.repo, day, best.setup)
+    elif project.why_no_python:  # the Python of its day might have worked
+        raise copy.copy(project.why_no_python)
     return Found(best.plan.runtime, best.setup.command, tried)
 
 

@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 
 from packaging.requirements import Requirement
 
-from swe_tasks.runners.resolver import UnmetError
+from swe_tasks.runners.backend import valid_requirements
+from swe_tasks.runners.resolver import NO_DATES, UnmetError
 
-from .modules import imported_by, usual_package
+from .modules import usual_package
 from .project import Plan, Project
 from .pythons import EARLIEST_DAY, allowed_pythons
 from .requirements import name_of
@@ -24,6 +25,10 @@ _MISSING_MODULE = re.compile(r"""No module named ['"]?(\w+)(?![\w.])""")
 _SKIPPED_FOR = re.compile(
     r"(?i)(?:could not import|requires?|needs?) '?(\w+)|(\w+) (?:is )?not inst"
 )
+# An error such as "Numpy 1.13 or later must be installed".
+_PLEA = re.compile(r"(?im)Error: (.*(?:install|requir|missing).*)")
+# What setuptools says when a build has tried to download a package.
+_NOT_FETCHED = re.compile(r"(?:Requirement\.parse\(|'wheel', .*'--quiet', )'([^']+)'[)\]]")
 _TOO_NEW = re.compile(
     r"cannot import name '\w+' from '(collections|typing|inspect|fractions|cgi|time)'"
     r"|module '(collections|inspect|time|asyncio|ast|cgi|fractions|platform)' has no attribute"
@@ -77,10 +82,9 @@ def changes(project: Project, setup: Setup, plan: Plan, failure: Failure) -> Ite
         yield from _on_another_python(setup, plan, +1)
     if failure.stage in ("unloaded", "ran"):
         # Such as "tomllib is new in 3.11".
-        current = int(plan.runtime.python.split(".")[1])
         for minor in sorted(set(map(int, re.findall(r"\b3\.(\d+)\b", failure.skips)))):
-            if minor > current:
-                yield from _on_another_python(setup, plan, minor - current)
+            if minor > plan.minor:
+                yield from _on_another_python(setup, plan, minor - plan.minor)
     if failure.stage != "flipped" and (failure.errors or failure.stage != "ran"):
         for change in _guesses(project, setup, plan, failure):
             yield change._replace(is_guess=True)
@@ -116,7 +120,11 @@ def _with_what_is_missing(
     requirements = plan.requirements
     modules = set(_MISSING_MODULE.findall(failure.errors))
     if failure.stage in ("unloaded", "ran"):
-        modules |= _wanted_by_skipped_tests(project, failure.skips)
+        words = {first or second for first, second in _SKIPPED_FOR.findall(failure.skips)}
+        modules |= _imported_among(project, words)
+    pleaded = set(re.findall(r"[a-z][\w-]+", " ".join(_PLEA.findall(failure.errors)).lower()))
+    if failure.stage in ("unbuilt", "unloaded"):
+        modules |= _imported_among(project, pleaded)
     names = set()
     for module in modules - project.own_modules:
         declared = requirements.provider_of(module)
@@ -124,7 +132,8 @@ def _with_what_is_missing(
         if declared or is_backport or not (module in sys.stdlib_module_names or module[0] == "_"):
             names.add(declared or usual_package(module))
     if failure.stage == "unbuilt":
-        if new := sorted(names - set(setup.for_build)):
+        names.update(valid_requirements(_NOT_FETCHED.findall(failure.errors)))
+        if new := sorted(names - {*setup.for_build, "setuptools", "wheel"}):
             for_build = (*setup.for_build, *new)
             yield Change(f"building with {', '.join(new)}", setup.but(for_build=for_build))
         return
@@ -135,18 +144,14 @@ def _with_what_is_missing(
     optional = requirements.optional_names
     if _LACKS_A_PLUGIN.search(failure.errors):
         yield from _adding([name for name in optional if name.startswith("pytest-")], setup, plan)
-    # Such as "jinja2 must be installed".
-    pleas = " ".join(re.findall(r"(?im)^E .*(?:install|requir|missing).*", failure.errors))
-    words = set(re.findall(r"[a-z][\w-]+", pleas.lower()))
-    yield from _adding([name for name in optional if name in words], setup, plan)
+    yield from _adding([name for name in optional if name in pleaded], setup, plan)
 
 
-def _wanted_by_skipped_tests(project: Project, skips: str) -> set[str]:
-    """The modules that the reasons name. A word counts only if the tree imports it."""
-    words = {first or second for first, second in _SKIPPED_FOR.findall(skips)}
+def _imported_among(project: Project, words: set[str]) -> set[str]:
+    """Those words of a message that name a module, as the tree imports it somewhere."""
     if not words:
         return set()
-    return words & imported_by(project.patched, project.patched.paths)
+    return words & project.all_imports
 
 
 def _adding(names: list[str], setup: Setup, plan: Plan) -> Iterator[Change]:
@@ -158,6 +163,8 @@ def _adding(names: list[str], setup: Setup, plan: Plan) -> Iterator[Change]:
 
 def _whatever_the_date(setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:
     """Take a later file of a package that the project declares. It was there on the day."""
+    if NO_DATES in failure.errors:
+        yield Change("with the newest packages", setup.but(is_dated=False))
     declared = {name_of(Requirement(line)) for line in plan.runtime.requires} - set(setup.added)
     lost = sorted(UnmetError(failure.errors).without_releases & declared - set(setup.undated))
     if lost:
@@ -178,6 +185,6 @@ def _without_what_cannot_be_had(setup: Setup, plan: Plan, failure: Failure) -> I
 
 
 def _on_another_python(setup: Setup, plan: Plan, step: int) -> Iterator[Change]:
-    minor = int(plan.runtime.python.split(".")[1]) + step
-    if minor in allowed_pythons(plan.declared):
+    minor = plan.minor + step
+    if plan.runtime.python and minor in allowed_pythons(plan.declared):
         yield Change(f"on Python 3.{minor}", setup.but(python=minor))

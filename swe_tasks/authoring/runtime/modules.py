@@ -9,7 +9,11 @@ from swe_tasks.task.snapshot import Snapshot
 
 from .requirements_files import read_text
 
-_IMPORT = re.compile(r"""(?:^\s*(?:from|import)\s+|importorskip\(\s*["'])(\w+)""", re.MULTILINE)
+_IMPORT = re.compile(
+    r"""(?:^[ \t]*(?:from (?=[\w.]+ import )|import (?=[\w.]+(?:$|,|\s+(?:as |#|$))))"""
+    r"""|importorskip\(\s*["'])(\w+)""",
+    re.MULTILINE,
+)
 # The well-known packages whose names don't follow from their modules'.
 _PACKAGES = {
     "attr": "attrs",

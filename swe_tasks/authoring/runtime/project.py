@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
-from swe_tasks.errors import PatchError
+from swe_tasks.errors import MachineError, PatchError
 from swe_tasks.harness.contract.backend import build_system
 from swe_tasks.harness.contract.job import Job, ProjectConfig
 from swe_tasks.harness.contract.report import JobReport
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.runners.backend import Description, describe, tree_job, valid_requirements
+from swe_tasks.runners.interpreters import pin_interpreter
 from swe_tasks.runners.sandbox import JobRequest
 from swe_tasks.runners.terms import Terms
 from swe_tasks.runners.wheels import PythonPlatform
@@ -38,6 +39,7 @@ class Plan(NamedTuple):
     runtime: Runtime
     declared: Declarations
     requirements: Requirements
+    minor: int  # the second number of its Python's version
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,10 @@ class Project:
     def own_modules(self) -> set[str]:
         return held_by(self.patched) | held_by(self.snapshot)
 
+    @cached_property
+    def all_imports(self) -> set[str]:
+        return imported_by(self.patched, self.patched.paths)
+
     def plan(self, setup: Setup, *, asks_backend: bool = True) -> Plan:
         """Raises `TaskError` if the project's backend can't be installed, or fails.
 
@@ -86,7 +92,7 @@ class Project:
                 declared = read_declarations(self.patched, description)
             runtime = fitted
 
-        requirements = Requirements(declared, _target(runtime))
+        requirements = Requirements(declared, self._target(runtime))
         lines = self._lines(requirements, setup)
         if any(path.endswith(_PACKAGING_SUFFIXES) for path in self.solution.paths):
             kept = {name_of(Requirement(line)) for line in lines}
@@ -98,7 +104,31 @@ class Project:
             for_build = description.build_requires if description else _to_build(self.patched)
             lines += map(str, requirements.holding(for_build))
         requires = sorted(set(lines), key=lambda line: (line.lower(), line))
-        return Plan(runtime.model_copy(update={"requires": requires}), declared, requirements)
+        runtime = runtime.model_copy(update={"requires": requires})
+        return Plan(runtime, declared, requirements, self._target(runtime).version[1])
+
+    @cached_property
+    def why_no_python(self) -> MachineError | None:
+        """Why no interpreter can be fetched here. The task then runs on the runner's Python."""
+        if self.given.python:
+            return None
+        platform = self.session.runner.python_platform
+        try:
+            pin_interpreter(platform.short_version, platform.machine)
+        except MachineError as error:
+            notice = f"Warning: {self.task_id} stays on Python {platform.short_version}: {error}"
+            self.session.progress("", notice)
+            return error
+        return None
+
+    def _target(self, runtime: Runtime) -> PythonPlatform:
+        platform = self.session.runner.python_platform
+        if not runtime.python:
+            return platform
+        is_full_version = runtime.python.count(".") == 2
+        return replace(
+            platform, python=runtime.python if is_full_version else f"{runtime.python}.99"
+        )
 
     @cached_property
     def _static_declarations(self) -> Declarations:
@@ -110,10 +140,12 @@ class Project:
         minor = nearest_allowed(declared, setup.python or python_of_day(declared, day))
         if self.given.python:
             minor = int(self.given.python.split(".")[1])
+        elif self.why_no_python:
+            _, minor = self.session.runner.python_platform.version
         chosen = Runtime(
             build="install" if installs else "plain",
-            python=f"3.{minor}",
-            as_of=max(day, first_released(minor)),
+            python="" if self.why_no_python else f"3.{minor}",
+            as_of=max(day, first_released(minor)) if setup.is_dated else None,
             undated=list(setup.undated),
             provides=[declared.name] if declared.name else [],
             import_paths=source_folders(self.snapshot, self.solution.paths),
@@ -132,7 +164,7 @@ class Project:
 
     def _lines_before(self, runtime: Runtime, setup: Setup, *, asks_backend: bool) -> list[str]:
         description = self._describe(self.snapshot, runtime, setup) if asks_backend else None
-        before = Requirements(read_declarations(self.snapshot, description), _target(runtime))
+        before = Requirements(read_declarations(self.snapshot, description), self._target(runtime))
         for_build = before.holding(description.build_requires if description else [])
         return [*self._lines(before, setup), *map(str, for_build)]
 
@@ -178,8 +210,3 @@ def _to_build(snapshot: Snapshot) -> list[str]:
     has_setup_py = snapshot.get("setup.py") is not None
     system = build_system(pyproject.data if pyproject else b"", has_setup_py=has_setup_py)
     return valid_requirements(system.requires)
-
-
-def _target(runtime: Runtime) -> PythonPlatform:
-    version = runtime.python if runtime.python.count(".") == 2 else f"{runtime.python}.99"
-    return PythonPlatform(version, "x86_64", "")

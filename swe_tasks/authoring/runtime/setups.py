@@ -18,6 +18,7 @@ class Setup(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     as_of: date
+    is_dated: bool = True  # False for an index that has no dates
     python: int | None = None  # the second number of its version; None: that of the day
     installs: bool = True  # the project is built, if it has a build
     added: tuple[str, ...] = ()  # packages beyond those that the project declares for its tests

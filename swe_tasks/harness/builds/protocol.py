@@ -22,6 +22,7 @@ class BuildContext:
     store: Store  # keeps products from job to job, and takes reports of progress
     output: OutputLog  # what the build's programs print here becomes its log
     end_strays: Callable[[], None]  # ends the processes that those programs have left running
+    cut_off: Callable[[], None] | None  # takes the network from a new process, where that can be
 
 
 class Build(Protocol):

@@ -1,7 +1,7 @@
 """Give a local sandbox's tests a loopback of their own, so that jobs don't meet on a port.
 
-Builds keep the machine's network. So a helper makes the namespace, and each process that runs tests
-enters it as it starts. This file is also that helper, and then runs as a script.
+A `command` build keeps the machine's network. So a helper makes the namespace, and each process
+that runs tests enters it as it starts. This file is also that helper, and then runs as a script.
 """
 
 from __future__ import annotations

@@ -8,7 +8,7 @@ import re
 import select
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..contract.limits import DETAIL_CHARACTERS, LOG_BYTES, SECTION_BYTES
@@ -47,7 +47,13 @@ class OutputLog:
             if left <= 0:
                 return False
 
-    def start(self, argv: list[str], cwd: Path, env: dict[str, str]) -> subprocess.Popen[bytes]:
+    def start(
+        self,
+        argv: list[str],
+        cwd: Path,
+        env: dict[str, str],
+        on_start: Callable[[], None] | None = None,
+    ) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
             argv,
             cwd=cwd,
@@ -56,6 +62,7 @@ class OutputLog:
             stdout=self.sink,
             stderr=self.sink,
             start_new_session=True,
+            preexec_fn=on_start,
         )
 
     def wait_for(

@@ -206,11 +206,13 @@ def test_a_session_is_ignored_if_it_fails_in_both_phases():
     assert list(failing_before(None, result)) == ["a.py::__session__"]
 
 
-def test_a_src_layout_with_generated_files_and_stale_pins_works(add):
+def test_a_src_layout_with_generated_files_works(add):
     project = """
         [project]
         name = "acme-stats"
-        dependencies = ["iniconfig==0.0.0"]
+        dynamic = ["version"]
+        [build-system]
+        requires = ["setuptools", "setuptools-scm"]
         [tool.setuptools_scm]
         write_to = "src/stats/_version.py"
     """
@@ -223,7 +225,8 @@ def test_a_src_layout_with_generated_files_and_stale_pins_works(add):
         {"stats.py": None, "src/stats/__init__.py": head + FIXED},
     )
     assert result.verdict == "valid"
-    assert task.manifest.runtime.requires == ["iniconfig"]
+    assert "src/stats/_version.py" not in task.base
+    (task.folder / "base/src/stats/__init__.py").write_text(BUGGY)
     by_hand = subprocess.run(
         [task.folder / SCRIPT],
         cwd=task.folder / "base",

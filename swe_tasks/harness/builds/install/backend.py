@@ -98,7 +98,8 @@ class Backend:
             "answer": str(answer),
         }
         command = [str(workspace.python), str(_CALL_HOOK), json.dumps(request)]
-        process = output.start(command, self._tree, self._environment)
+        # What a build downloads would be pinned by nothing.
+        process = output.start(command, self._tree, self._environment, self._context.cut_off)
         finished = output.wait_for(process, self._job.traits.budget_seconds)
         self._context.end_strays()
         ending = workspace.shorten(output.close_section(f"{system.backend}: {hook}"))

@@ -24,7 +24,8 @@ def compile_packages(context: BuildContext, spec: TreeSpec, names: set[str]) -> 
     workspace.reset(spec)
     environment = workspace.environment(context.sources, repeat=0)
     command = [str(workspace.python), "-c", _IMPORT, *sorted(names)]
-    context.output.wait_for(context.output.start(command, workspace.tree, environment), _SECONDS)
+    process = context.output.start(command, workspace.tree, environment, context.cut_off)
+    context.output.wait_for(process, _SECONDS)
     context.end_strays()
     context.output.close_section()
     files = [file for file in workspace.tree.glob("**/__pycache__/*.pyc") if file.is_file()]

@@ -62,4 +62,5 @@ def main(request: "dict[str, Any]") -> None:
 
 if __name__ == "__main__":
     del sys.path[0]  # this file's folder
+    __file__ = os.path.abspath("setup.py")  # as under pip; old projects look for it in `__main__`
     main(json.loads(sys.argv.pop()))
