@@ -51,7 +51,7 @@ def read_declarations(snapshot: Snapshot, description: Description | None = None
     for path, read in readers.items():
         try:
             read(snapshot, found)
-        except (ValueError, TypeError, LookupError, configparser.Error) as error:
+        except (ValueError, TypeError, LookupError, AttributeError, configparser.Error) as error:
             logger.info("the project's %s is malformed: %s", path, error)
             logger.debug("the fault in %s", path, exc_info=error)
     if description:
