@@ -84,8 +84,8 @@ def search(project: Project, plan: TaskPlan, verify: VerifyFn) -> Found:
 
 def _proposals(project: Project, trial: _Trial, own: Setup | None) -> Iterator[Change]:
     """`own` is the commit's own first set-up, which a neighbour's may have taken the place of."""
-    if own and trial.failure.errors and trial.failure.stage != "flipped":
-        yield Change("without what worked for a neighbouring commit", own)
+    if own and trial.failure.errors and trial.failure.stage not in ("ran", "flipped"):
+        yield Change("without what worked for a neighbouring commit", own, is_guess=True)
     yield from changes(project, trial.setup, trial.plan, trial.failure)
 
 
