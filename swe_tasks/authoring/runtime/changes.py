@@ -132,7 +132,7 @@ def _with_what_is_missing(
         if declared or is_backport or not (module in sys.stdlib_module_names or module[0] == "_"):
             names.add(declared or usual_package(module))
     if failure.stage == "unbuilt":
-        names.update(valid_requirements(_NOT_FETCHED.findall(failure.errors)))
+        names = set(valid_requirements(_NOT_FETCHED.findall(failure.errors))) or names
         if new := sorted(names - {*setup.for_build, "setuptools", "wheel"}):
             for_build = (*setup.for_build, *new)
             yield Change(f"building with {', '.join(new)}", setup.but(for_build=for_build))

@@ -58,6 +58,7 @@ def test_the_backend_tells_the_requirements_and_the_build_the_version(add):
     head = (
         "import docopt, pkg_resources\nfrom werkzeug.contrib import cache\n"
         "assert pkg_resources.get_distribution('acme-stats').version.startswith('2.3.1.dev1+')\n"
+        "import setuptools_scm\nassert setuptools_scm.get_version().startswith('2.3.1.dev1+')\n"
     )
     task, result = add(head, {"setup.py": setup}, day=OLDEST_DAY, tag="v2.3.0")
     assert (result.verdict, result.build, task.manifest.runtime.python) == (

@@ -15,6 +15,7 @@ from ...workspace.tree_sync import TreeSpec, put_entry
 from ..protocol import Build, BuildContext
 from .backend import Backend
 from .bytecode import compile_packages, source_of
+from .history import empty_history
 from .products import Products, entries, is_entry_points, products_of, with_plugins_of
 
 _OWN_SOURCE = [file.read_text() for file in sorted(Path(__file__).parent.glob("*.py"))]
@@ -100,6 +101,10 @@ class InstallBuild(Build):
         except (BadZipFile, FileNotFoundError, IndexError):
             raise JobFailedError("build-failed", "The project's build made no wheel.") from None
         wheel.unlink()
+        if job.tag:
+            environment = workspace.environment(self._sources, repeat=0)
+            history = empty_history(workspace.folder / "history", job, environment)
+            products.files.update({f"{TREE}/{path}": data for path, data in history.items()})
         if not patched:
             packages = set()
             for path in products.copied:

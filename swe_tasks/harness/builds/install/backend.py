@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import subprocess
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZipFile
@@ -16,14 +15,9 @@ from ...system.processes import describe_exit
 from ...workspace.folders import TMP
 from ...workspace.tree_sync import TreeSpec
 from ..protocol import BuildContext
+from .history import make_history
 
 _CALL_HOOK = Path(__file__).with_name("call_hook.py")
-_COMMIT = "commit refs/heads/main\ncommitter swe-tasks <> 1600000000 +0000\ndata 0\n"
-_GIT_IDENTITY = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "swe-tasks"), ("EMAIL", ""), ("DATE", "1600000000 +0000"))
-}
 
 
 class Returned(NamedTuple):
@@ -46,7 +40,10 @@ class Backend:
         self._products.mkdir()
         self._environment = context.workspace.environment(context.sources, repeat=0)
         del self._environment["PYTHONPATH"]  # the tree must not hide the backend's own modules
-        self._make_history()
+        remove_tree(self._tree / ".git")
+        # Backends ask git for the version and the files. A source distribution states both.
+        if self._job.tag or not (self._tree / "PKG-INFO").exists():
+            make_history(self._tree, self._job, self._environment)
 
     def build_wheel(self) -> tuple[Path, set[str]]:
         """The wheel, and the tree's modules that building it has run."""
@@ -108,32 +105,3 @@ class Backend:
             message = f"The project's build {how} in the {self._job.phase} phase:\n{ending}"
             raise JobFailedError("build-failed", message)
         return Returned(**json.loads(answer.read_text()))
-
-    def _make_history(self) -> None:
-        """Give the tree the git history from which backends take a version and a list of files."""
-        remove_tree(self._tree / ".git")
-        job = self._job
-        if not job.tag and (self._tree / "PKG-INFO").exists():
-            return  # a source distribution, which states both
-        self._git("init", "--template=", "--initial-branch=main")
-        self._git("-c", "core.looseCompression=0", "add", "--all", "--force")
-        self._git("commit", "--message=Snapshot", "--allow-empty")
-        if job.tag:
-            self._git("tag", "--annotate", "--message=Release", "--", job.tag)
-        if job.commits_since_tag:
-            later = f"{_COMMIT}from refs/heads/main^0\n" + _COMMIT * (job.commits_since_tag - 1)
-            self._git("fast-import", stdin=later)
-
-    def _git(self, *arguments: str, stdin: str = "") -> None:
-        done = subprocess.run(
-            ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments],
-            cwd=self._tree,
-            env={**self._environment, **_GIT_IDENTITY},
-            input=stdin,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if done.returncode:
-            message = f"git could not make a history for the build: {done.stderr.strip()}"
-            raise JobFailedError("build-failed", message)
