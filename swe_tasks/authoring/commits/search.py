@@ -23,6 +23,13 @@ from .plan import TaskPlan
 logger = logging.getLogger(__name__)
 
 _MAX_TRIES = 10
+# The key that settles a field of a set-up, where it has another name.
+_RECIPE_KEYS = {
+    "is_dated": "as_of",
+    "installs": "build",
+    "added": "requires",
+    "left_out": "requires",
+}
 _UNRESOLVED = re.compile(r"requirements can't be met|its source does not build")
 
 # Verifies the task on a runtime, with the command that starts its tests if that is not pytest.
@@ -63,7 +70,8 @@ def search(project: Project, plan: TaskPlan, verify: VerifyFn) -> Found:
     tried: list[str] = []
     proposals = _proposals(project, current, own)
     while len(tried) < _MAX_TRIES and not current.is_final:
-        change = next((change for change in proposals if change.setup not in seen), None)
+        new = (change for change in proposals if change.setup not in seen)
+        change = next((change for change in new if _is_open(plan, current.setup, change)), None)
         if change is None:
             break
         seen.add(change.setup)
@@ -87,6 +95,14 @@ def _proposals(project: Project, trial: _Trial, own: Setup | None) -> Iterator[C
     if own and trial.failure.errors and trial.failure.stage not in ("ran", "flipped"):
         yield Change("without what worked for a neighbouring commit", own, is_guess=True)
     yield from changes(project, trial.setup, trial.plan, trial.failure)
+
+
+def _is_open(plan: TaskPlan, setup: Setup, change: Change) -> bool:
+    """Whether a change is to something that the recipe has not settled."""
+    recipe = plan.choices.recipe
+    settled = recipe.runtime.model_fields_set | recipe.tests.model_fields_set
+    changed = [name for name, value in change.setup if value != getattr(setup, name)]
+    return any(_RECIPE_KEYS.get(name, name) not in settled for name in changed)
 
 
 def _has_moved_on(before: _Trial, after: _Trial, change: Change) -> bool:

@@ -192,7 +192,8 @@ def _run_phases(
     batches = [numbers] if traits.once_per_phase else [[number] for number in numbers]
     # Where one phase fills the cores, the base loses nothing by waiting to learn the tests' times.
     fills_cores = len(batches) >= prepared.session.jobs
-    base_waits = fills_cores and "fixed" in phases and not traits.prebuilds
+    is_graft = traits.prebuilds and traits.overlays_wheel  # its base finds what to compile
+    base_waits = fills_cores and "fixed" in phases and not is_graft
     started: dict[Phase, list[StartedJob]] = {}
 
     def start(phase: Phase) -> None:

@@ -89,6 +89,7 @@ def test_a_bound_that_cannot_be_met_is_not_dropped(add):
     recipe = Recipe(manifest.Runtime(python="3.6", as_of=OLDEST_DAY))
     task, result = add("", {"requirements.txt": "six==0.0.0\n"}, recipe=recipe)
     assert (codes(result.reasons), task.manifest.runtime.requires) == ({"bad-task"}, ["six==0.0.0"])
+    assert "Tried" not in task.text(ENVIRONMENT_README)  # the recipe has left nothing to change
 
 
 def test_a_recipe_overrides_what_is_declared(add):
