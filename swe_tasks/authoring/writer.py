@@ -85,7 +85,7 @@ def write_base(task: Task, files: Iterable[tuple[str, int, bytes]]) -> None:
     base = task.folder / BASE
     base.mkdir(exist_ok=True)
     _write_files(base, files)
-    # Also those of an earlier call: they are apt to match generated files that are added later.
+    # Also those of an earlier call: they may match files that are added later.
     ignore_files = [path for path in base.rglob(".gitignore") if path.is_file()]
     if ignore_files and _ignores_own_files(base):
         for path in ignore_files:

@@ -91,6 +91,9 @@ def changes(project: Project, setup: Setup, plan: Plan, failure: Failure) -> Ite
 
 
 def _guesses(project: Project, setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:
+    missing = _MISSING_MODULE.findall(failure.errors)
+    if failure.stage == "unloaded" and missing and project.own_modules.issuperset(missing):
+        return  # no environment supplies a part of the project
     if failure.stage in ("unloaded", "ran"):
         for runner in filter(project.patched.get, _OWN_RUNNERS):
             command = f"python {runner} {{modules}}"
@@ -100,8 +103,9 @@ def _guesses(project: Project, setup: Setup, plan: Plan, failure: Failure) -> It
     if failure.stage == "ran":
         return
     has_conftest = any(path.endswith("conftest.py") for path in project.patched.paths)
-    if failure.stage == "unloaded" and has_conftest:
-        # A project with a runner of its own may have let its set-up for pytest go stale.
+    is_at_fault = "conftest" in failure.errors or missing
+    if failure.stage == "unloaded" and has_conftest and not is_at_fault:
+        # A project with a runner of its own may have modules that break once they see pytest.
         command = "python -m pytest --noconftest {files}"
         yield Change("without conftest.py", setup.but(command=command))
     earlier = setup.as_of - _WHILE

@@ -14,6 +14,7 @@ _IMPORT = re.compile(
     r"""|importorskip\(\s*["'])(\w+)""",
     re.MULTILINE,
 )
+_SUBMODULE = re.compile(r"^\s*path\s*=.*?(\w+)\s*$", re.MULTILINE)
 # The well-known packages whose names don't follow from their modules'.
 _PACKAGES = {
     "attr": "attrs",
@@ -46,7 +47,8 @@ def imported_by(snapshot: Snapshot, paths: Iterable[str]) -> set[str]:
 def held_by(snapshot: Snapshot) -> set[str]:
     """Every name that may be a top-level module of the tree, with some folder on `sys.path`."""
     paths = snapshot.paths
-    names: set[str] = set()
+    # A submodule is the project's own, even if it could not be had.
+    names = set(_SUBMODULE.findall(read_text(snapshot, ".gitmodules")))
     for path in paths:
         parts = path.removesuffix("/__init__.py").split("/")
         folder = "/".join(parts[:-1])

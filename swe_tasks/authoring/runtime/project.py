@@ -2,6 +2,7 @@
 
 import contextlib
 import posixpath
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -30,7 +31,7 @@ from .pythons import first_released, nearest_allowed, python_of_day
 from .requirements import Requirements, name_of
 from .setups import Setup
 
-_PACKAGING_SUFFIXES = (".toml", ".cfg", ".ini", ".txt", ".in", "setup.py")
+_PACKAGING_FILE = re.compile(r"setup\.py|[^/]+\.(toml|cfg|ini)|.*requirements.*", re.IGNORECASE)
 
 
 class Plan(NamedTuple):
@@ -94,7 +95,8 @@ class Project:
 
         requirements = Requirements(declared, self._target(runtime))
         lines = self._lines(requirements, setup)
-        if any(path.endswith(_PACKAGING_SUFFIXES) for path in self.solution.paths):
+        patched = [*self.solution.paths, *self.tests.paths]
+        if any(_PACKAGING_FILE.fullmatch(path) for path in patched):
             kept = {name_of(Requirement(line)) for line in lines}
             before = self._lines_before(runtime, setup, asks_backend=description is not None)
             lines += [line for line in before if name_of(Requirement(line)) not in kept]

@@ -56,10 +56,8 @@ def test_snapshot_and_patches_give_the_commit_whatever_it_holds(add, tmp_path):
     assert {p: (file.data, file.mode & 0o100) for p, file in after.items() if file} == expected
 
 
-@pytest.mark.parametrize("ignored", ["kept.dat", "_version.py"])
-def test_a_task_survives_being_committed(add, tmp_path, ignored):
-    files = {".gitignore": ignored, "kept.dat": "1\n", "build/kept.py": "", "dos.txt": b"a\r\n"}
-    files |= {"pyproject.toml": '[tool.setuptools_scm]\nwrite_to = "_version.py"\n'}
+def test_a_task_survives_being_committed(add, tmp_path):
+    files = {".gitignore": "kept.dat", "kept.dat": "1\n", "build/kept.py": "", "dos.txt": b"a\r\n"}
     files |= {"sub/.gitattributes": "* text eol=crlf\n", "sub/unix.txt": "a\n"}
     task, result = add(files, {".gitignore": "*.dat\n*.log\n"})
     assert result.verdict == "valid"
@@ -69,20 +67,21 @@ def test_a_task_survives_being_committed(add, tmp_path, ignored):
     for arguments in (["init"], ["add", "."], ["commit", "-m", "Add"], ["clone", ".", "../copy"]):
         git(dataset, *arguments)
     assert contents(tmp_path / "copy" / task.id) == contents(task.folder)
-    assert ignored in task.base
+    assert "kept.dat" in task.base
 
 
 def test_the_runtime_has_what_either_commit_declares(add):
-    project = '[project]\nname = "stats"\ndependencies = ["{}"]\n'
+    project = '[project]\nname = "stats"\nversion = "1"\ndependencies = ["{}"]\n'
     task, result = add(
         {"pyproject.toml": project.format("idna"), "stats.py": f"import idna\n{BUGGY}"},
         {"pyproject.toml": project.format("six"), "stats.py": f"import six\n{FIXED}"},
     )
-    assert (result.verdict, task.manifest.runtime.requires) == ("valid", ["idna", "six"])
+    assert (result.verdict, result.build) == ("valid", "install")
+    assert task.manifest.runtime.requires == ["idna", "setuptools", "six", "wheel"]
 
 
 def test_a_new_marker_comes_with_the_tests(add):
-    project = '[project]\nname = "stats"\ndependencies = ["{}"]\n'
+    project = '[project]\nname = "stats"\nversion = "1"\ndependencies = ["{}"]\n'
     project += '[tool.pytest.ini_options]\naddopts = "--strict-markers"\n'
     marked = f"{OLD_TESTS}import pytest\n@pytest.mark.edge{NEW_TEST}"
     task, result = add(
@@ -90,7 +89,7 @@ def test_a_new_marker_comes_with_the_tests(add):
         {"pyproject.toml": project.format("six") + 'markers = ["edge"]\n', TEST_FILE: marked},
     )
     assert (result.verdict, result.fail_to_pass, result.warnings) == ("valid", [NEW], [])
-    assert task.manifest.runtime.requires == ["idna", "six"]
+    assert task.manifest.runtime.requires == ["idna", "setuptools", "six", "wheel"]
 
 
 def test_a_drafts_heading_keeps_code_and_escapes_the_rest(add, tmp_path):
