@@ -20,7 +20,7 @@ from swe_tasks.task.notes import WHEEL_HOLDS_FIX
 from swe_tasks.verdict.models import TaskResult
 
 from .adjust import device_of_bug, files_behind, fitting_timeout
-from .choose_tests import failing_before, neighbours
+from .choose_tests import failing_before, neighbours, spoiled_files
 from .choose_wheel import may_mend, why_tests_do_not_load
 from .documents import write_script
 from .plan import TaskPlan
@@ -184,12 +184,19 @@ def _try_runtime(prepared: PreparedTask, touched: list[str], runtime: Runtime) -
     task = prepared.task
     logger.info("%s: trying the runtime %s", task.id, _describe_runtime(runtime))
     manifest = prepared.manifest.model_copy(update={"runtime": runtime})
-    first_attempt = None
-    for test_files in _test_file_choices(prepared, touched):
+
+    def attempt_with(test_files: list[str]) -> Attempt:
         attempt = _verify(task, prepared.session, manifest, test_files)
         attempt = _caught_up(task, prepared.session, attempt)
         attempt = _without_old_failures(task, prepared.session, attempt)
         logger.info("%s: %s with %s", task.id, attempt.result.verdict, ", ".join(test_files))
+        return attempt
+
+    first_attempt = None
+    for test_files in _test_file_choices(prepared, touched):
+        attempt = attempt_with(test_files)
+        if first_attempt and (spoiled := spoiled_files(attempt.result) - set(touched)):
+            attempt = attempt_with([file for file in test_files if file not in spoiled])
         if not _needs_more_test_files(attempt.result):
             return attempt
         if first_attempt is None:

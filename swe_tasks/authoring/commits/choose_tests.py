@@ -69,6 +69,20 @@ def failing_before(prepared: PreparedTask, result: TaskResult) -> dict[str, str]
     return causes
 
 
+def spoiled_files(result: TaskResult) -> set[str]:
+    """The files with a test that fails in both phases, as after a new test that leaks its state.
+
+    There are none if anything else is wrong, so that leaving them out hides no regression.
+    """
+    if {reason.code for reason in result.reasons} - {"still-failing", "no-pass-to-pass"}:
+        return set()
+    return {
+        test.partition("::")[0]
+        for test, outcomes in result.tests.items()
+        if FAILING.issuperset([*outcomes.base, *outcomes.fixed])
+    }
+
+
 def _failing_on_snapshot(prepared: PreparedTask, tests: list[str]) -> list[str]:
     """Those of `tests` that the test patch leaves alone, and that fail without it too."""
     old_ids = {}  # the test patch may have renamed a test's file

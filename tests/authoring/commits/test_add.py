@@ -134,6 +134,23 @@ def test_neighbours_give_the_missing_pass_to_pass_test(add):
     assert task.manifest.tests.ignore == ["tests/test_absent.py"]
 
 
+@pytest.mark.parametrize(
+    ("check", "reasons"),
+    [("not hasattr(stats, 'leaked')", set()), ("not hasattr(stats, 'added')", {"regression"})],
+)
+def test_a_neighbour_gives_way_only_if_it_fails_either_way(add, check, reasons):
+    neighbour = f"import stats\ndef test_it():\n    assert {check}\n"
+    _, result = add(
+        {"tests/test_new_b.py": neighbour, "tests/test_new_c.py": neighbour},
+        {
+            TEST_FILE: OLD_TESTS,
+            "stats.py": FIXED + "added = True\n",
+            "tests/test_new_a.py": "import stats\nstats.leaked = True\n" + NEW_TEST,
+        },
+    )
+    assert codes(result.reasons) == reasons
+
+
 def test_a_change_of_test_data_alone_is_enough(add):
     tests = OLD_TESTS + "def test_data():\n    stats.mean(eval(open('tests/data').read()))\n"
     _, result = add({TEST_FILE: tests, "tests/data": "[1]"}, {TEST_FILE: tests, "tests/data": "[]"})
