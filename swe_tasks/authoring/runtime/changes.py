@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from swe_tasks.runners.backend import valid_requirements
 from swe_tasks.runners.resolver import NO_DATES, UnmetError
 
-from .modules import usual_package
+from .modules import absent_submodules, usual_package
 from .project import Plan, Project
 from .pythons import EARLIEST_DAY, allowed_pythons
 from .requirements import name_of
@@ -92,7 +92,9 @@ def changes(project: Project, setup: Setup, plan: Plan, failure: Failure) -> Ite
 
 def _guesses(project: Project, setup: Setup, plan: Plan, failure: Failure) -> Iterator[Change]:
     missing = _MISSING_MODULE.findall(failure.errors)
-    if failure.stage == "unloaded" and missing and project.own_modules.issuperset(missing):
+    lacks_a_module = missing and project.own_modules.issuperset(missing)
+    lacks_a_folder = any(name in failure.errors for name in absent_submodules(project.patched))
+    if failure.stage == "unloaded" and (lacks_a_module or lacks_a_folder):
         return  # no environment supplies a part of the project
     if failure.stage in ("unloaded", "ran"):
         for runner in filter(project.patched.get, _OWN_RUNNERS):

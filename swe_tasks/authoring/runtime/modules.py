@@ -14,7 +14,7 @@ _IMPORT = re.compile(
     r"""|importorskip\(\s*["'])(\w+)""",
     re.MULTILINE,
 )
-_SUBMODULE = re.compile(r"^\s*path\s*=.*?(\w+)\s*$", re.MULTILINE)
+_SUBMODULE = re.compile(r"^\s*path\s*=\s*(.*?)\s*$", re.MULTILINE)
 # The well-known packages whose names don't follow from their modules'.
 _PACKAGES = {
     "attr": "attrs",
@@ -44,11 +44,18 @@ def imported_by(snapshot: Snapshot, paths: Iterable[str]) -> set[str]:
     return modules
 
 
+def absent_submodules(snapshot: Snapshot) -> list[str]:
+    """The folders of the submodules that could not be had."""
+    folders = _SUBMODULE.findall(read_text(snapshot, ".gitmodules"))
+    paths = snapshot.paths
+    return [name for name in folders if not any(path.startswith(f"{name}/") for path in paths)]
+
+
 def held_by(snapshot: Snapshot) -> set[str]:
     """Every name that may be a top-level module of the tree, with some folder on `sys.path`."""
     paths = snapshot.paths
     # A submodule is the project's own, even if it could not be had.
-    names = set(_SUBMODULE.findall(read_text(snapshot, ".gitmodules")))
+    names = {folder.rpartition("/")[2] for folder in absent_submodules(snapshot)}
     for path in paths:
         parts = path.removesuffix("/__init__.py").split("/")
         folder = "/".join(parts[:-1])

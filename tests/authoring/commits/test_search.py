@@ -92,6 +92,14 @@ def test_a_bound_that_cannot_be_met_is_not_dropped(add):
     assert "Tried" not in task.text(ENVIRONMENT_README)  # the recipe has left nothing to change
 
 
+@pytest.mark.parametrize("head", ["import cases\n", "open('vendor/cases/one.txt')\n"])
+def test_no_environment_is_guessed_for_a_submodule_that_is_absent(add, head):
+    files = {".gitmodules": '[submodule "cases"]\n\tpath = vendor/cases\n'}
+    task, result = add(head, files, day=OLDEST_DAY)
+    assert (result.verdict, task.manifest.runtime.requires) == ("invalid", [])
+    assert "Tried" not in task.text(ENVIRONMENT_README)
+
+
 def test_a_recipe_overrides_what_is_declared(add):
     runtime = manifest.Runtime(python="3.6", as_of=OLDEST_DAY, requires=[])
     tests = manifest.Tests(command="python -m pytest -k 'not slow' {files}", timeout=7)
