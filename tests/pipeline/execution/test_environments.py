@@ -1,9 +1,10 @@
 """Where a task's pins come from, and which of them are left out."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from support import codes, write_task
-from swe_tasks.pipeline.execution import environments
 from swe_tasks.pipeline.execution.environments import TaskEnvironments
 from swe_tasks.task.folder import Task
 from swe_tasks.task.lock import Lock, Pin, Resolution
@@ -25,13 +26,13 @@ def locked(tmp_path):
     def make(*resolutions, **options):
         lock = Lock(resolutions=resolutions).model_dump_json()
         task = Task(write_task(tmp_path / "acme__stats-1", files={"base.lock": lock}, **options))
-        return TaskEnvironments(task, runner=None, is_in_snapshot=task.base.__contains__)
+        runner = SimpleNamespace(resolve=lambda asked, *_: resolution(asked, "fresh"))
+        return TaskEnvironments(task, runner=runner, is_in_snapshot=task.base.__contains__)
 
     return make
 
 
-def test_requirements_that_the_lock_lacks_are_resolved_with_a_warning(locked, monkeypatch):
-    monkeypatch.setattr(environments, "resolve", lambda asked, _: resolution(asked, "fresh"))
+def test_requirements_that_the_lock_lacks_are_resolved_with_a_warning(locked):
     task_environments = locked(resolution(["six"], "six"))
     assert pinned(task_environments, ["six"]) == ["six"]
     assert task_environments.warnings == []
