@@ -9,7 +9,7 @@ from swe_tasks.export.scripts import render
 
 pytestmark = pytest.mark.docker
 
-AS_A_RUNTIME = "mkdir -p /opt/runtime/bin; ln -s $(command -v python3) /opt/runtime/bin/python\n"
+AS_A_RUNTIME = "mkdir -p /opt/runtime; ln -s $(command -v python3) /opt/runtime/supervisor\n"
 TOUCH_FOLDERS = """
 python3 -c 'import os
 open("/touching", "w")
