@@ -8,12 +8,23 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .errors import SweTasksError
+    from .export.loaded_tasks import LoadedTask, load_tasks
     from .pipeline.api import verify
+    from .pipeline.grader import Grader
+    from .verdict.grades import Grade
     from .verdict.models import TaskResult
 
-__all__ = ["SweTasksError", "TaskResult", "verify"]
+__all__ = ["Grade", "Grader", "LoadedTask", "SweTasksError", "TaskResult", "load_tasks", "verify"]
 
-_HOMES = {"SweTasksError": "errors", "TaskResult": "verdict.models", "verify": "pipeline.api"}
+_HOMES = {
+    "Grade": "verdict.grades",
+    "Grader": "pipeline.grader",
+    "LoadedTask": "export.loaded_tasks",
+    "SweTasksError": "errors",
+    "TaskResult": "verdict.models",
+    "load_tasks": "export.loaded_tasks",
+    "verify": "pipeline.api",
+}
 
 
 def __getattr__(name: str) -> object:

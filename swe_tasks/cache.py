@@ -110,13 +110,13 @@ def seal(file: Path) -> None:
     with contextlib.suppress(OSError):  # without the note, the entry is checked or made again
         with file.open("r+b") as entry:
             os.fsync(entry.fileno())  # or the note might outlive its content in a crash
-        write(_seal_file(file), _size_and_time(file))
+        write(seal_file(file), _size_and_time(file))
 
 
 def is_sealed(file: Path) -> bool:
     """Whether an entry is there, and as it was when it was sealed."""
     try:
-        return _seal_file(file).read_bytes() == _size_and_time(file).encode()
+        return seal_file(file).read_bytes() == _size_and_time(file).encode()
     except FileNotFoundError:
         return False
 
@@ -131,7 +131,14 @@ def is_whole(file: Path, check: Callable[[Path], bool]) -> bool:
     return True
 
 
-def _seal_file(file: Path) -> Path:
+def note_use(file: Path) -> None:
+    """Give a result or a seal the present time, by which old entries are told from new ones."""
+    with contextlib.suppress(OSError):
+        os.utime(file)
+
+
+def seal_file(file: Path) -> Path:
+    """The note that `seal` writes beside an entry."""
     return file.with_name(f"{file.name}.seal")
 
 

@@ -68,11 +68,23 @@ def gist(failure: str, outcomes: Iterable[str] = ()) -> str:
     before it is only output.
     """
     lines = failure.strip().splitlines() or [""]
-    exceptions = [found[0] for found in _EXCEPTION.finditer(failure)]
+    exceptions = list(_EXCEPTION.finditer(failure))
     has_died = not {"crashed", "timeout"}.isdisjoint(outcomes)
     if exceptions and not has_died:
-        return exceptions[-1].strip()[:_GIST_CHARACTERS]
+        return _with_its_message(exceptions[-1])[:_GIST_CHARACTERS]
     return lines[-1].strip()[:_GIST_CHARACTERS]
+
+
+def _with_its_message(exception: re.Match[str]) -> str:
+    """An exception's line. If its message starts with a newline, the next text is added."""
+    line = exception[0].strip()
+    if not line.endswith(":"):
+        return line
+    for later in exception.string[exception.end() :].splitlines():
+        text = re.sub(r"^E( |$)", "", later).strip()  # pytest marks each line so
+        if text:
+            return f"{line} {text}"
+    return line
 
 
 def count(number: int, noun: str) -> str:

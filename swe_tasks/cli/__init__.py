@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _COMMANDS = {
     "verify": "prove that tasks' tests go from fail to pass",
+    "run": "put a model to work on the tasks, and score it",
     "grade": "score models' patches against the tasks",
     "add": "make a verified task from a commit or a pull request",
     "mine": "make a task of each commit in a history that gives a valid one",

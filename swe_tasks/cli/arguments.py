@@ -1,14 +1,26 @@
 """Arguments that several commands share."""
 
 import argparse
+import math
 
 from swe_tasks.runners.names import RUNNER_NAMES, RunnerName
+from swe_tasks.task.manifest import MAX_TIMEOUT
 
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
     return int(text)
+
+
+def seconds(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 < number <= MAX_TIMEOUT:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds up to {MAX_TIMEOUT}")
+    return number
 
 
 def add_tasks(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +42,20 @@ def add_runner(parser: argparse.ArgumentParser, default: RunnerName = "auto") ->
         default=default,
         help="where tests run (default: %(default)s)",
     )
+    add_jobs(parser)
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=positive, metavar="N", help="cores to use (default: all)")
+
+
+def add_patch_timeout(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeout",
+        type=seconds,
+        metavar="S",
+        help="seconds for a patch's build and tests (default: scaled from the solution's)",
+    )
 
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:

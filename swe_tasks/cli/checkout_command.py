@@ -7,6 +7,7 @@ from swe_tasks.errors import TaskError, UsageError
 from swe_tasks.export.checkout import RUN_SCRIPT, write_checkout
 from swe_tasks.export.eligible import prepare_export
 from swe_tasks.export.folders import check_vacant
+from swe_tasks.export.instructions import instruction_for
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.discover import find_tasks
 from swe_tasks.task.folder import Task
@@ -39,5 +40,5 @@ def run(args: argparse.Namespace) -> int:
         progress(
             "", f"Wrote {args.folder}. `{RUN_SCRIPT} COMMAND` runs a command on its edits {place}."
         )
-    print(printable(exported.instruction).rstrip("\n"))
+    print(printable(instruction_for(task, "full", in_image=False)).rstrip("\n"))
     return 0

@@ -1,16 +1,14 @@
 """The options by which `add`, `mine` and `import` are told how to set up their tasks."""
 
 import argparse
-import math
 import re
 from pathlib import Path
 
 from swe_tasks.authoring.commits.plan import Choices
 from swe_tasks.authoring.runtime.given_wheel import given_wheel
 from swe_tasks.authoring.runtime.recipe import NO_RECIPE, read_recipe
-from swe_tasks.task.manifest import MAX_TIMEOUT
 
-from .arguments import positive
+from .arguments import positive, seconds
 
 
 def add_choices(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +21,7 @@ def add_choices(parser: argparse.ArgumentParser) -> None:
         "--recipe", type=Path, metavar="FILE", help="keys of [runtime] and [tests] for every task"
     )
     parser.add_argument(
-        "--timeout", type=_seconds, metavar="S", help="seconds for one test (default: as needed)"
+        "--timeout", type=seconds, metavar="S", help="seconds for one test (default: as needed)"
     )
     parser.add_argument(
         "--name", type=_repository, metavar="OWNER/NAME", help="default: from the clone's remote"
@@ -54,13 +52,3 @@ def _repository(text: str) -> str:
     if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", text, re.ASCII):
         raise argparse.ArgumentTypeError(f"{text!r} is not a repository's name, such as acme/stats")
     return text
-
-
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds <= MAX_TIMEOUT:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds up to {MAX_TIMEOUT}")
-    return seconds

@@ -1,6 +1,7 @@
 """`swe-tasks export`."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from swe_tasks import cache
 from swe_tasks.errors import TaskError, UsageError
 from swe_tasks.export import harbor, parquet, swebench
 from swe_tasks.export.eligible import LeftOut, select_exportable
+from swe_tasks.export.exported_task import ExportOptions
 from swe_tasks.export.images import build_images
 from swe_tasks.export.rendered_task import RenderedTask
 from swe_tasks.pipeline.scheduling.session import Session
@@ -15,10 +17,12 @@ from swe_tasks.runners.names import RunnerName
 from swe_tasks.task.discover import find_tasks
 from swe_tasks.text import count, one_line
 
-from .arguments import add_json, add_runner, add_tasks
+from .arguments import add_json, add_patch_timeout, add_runner, add_tasks
 from .terminal import ProgressDisplay, console, is_stdout, print_json
 
 _FORMATS = {"swebench": swebench, "parquet": parquet, "harbor": harbor}
+# A host with its port, and then the parts of a path, as Docker allows them in an image's name.
+_PREFIX = re.compile(r"[a-z0-9][a-z0-9._-]*(:[0-9]+)?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)*")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +36,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="for swebench a .jsonl file, or - for stdout; otherwise a folder",
     )
     add("--build-images", action="store_true", help="also build the images that the export names")
+    add(
+        "--image-prefix",
+        type=_image_prefix,
+        default="",
+        metavar="PREFIX",
+        help="a registry to name the images under, such as ghcr.io/acme",
+    )
+    add_patch_timeout(parser)
     add_runner(parser)
     add_json(parser)
 
@@ -60,6 +72,17 @@ def run(args: argparse.Namespace) -> int:
     return max(statuses, default=0)
 
 
+def _image_prefix(text: str) -> str:
+    if not text:
+        return ""
+    prefix = text.removesuffix("/")
+    if not _PREFIX.fullmatch(prefix):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is no registry's prefix. Give one in lower case, such as ghcr.io/acme"
+        )
+    return f"{prefix}/"
+
+
 def _check_options(args: argparse.Namespace, *, to_stdout: bool) -> None:
     if args.build_images and args.runner == "local":
         raise UsageError("--build-images needs Docker. Leave out --runner local.")
@@ -81,8 +104,11 @@ def _export(
     if not to_stdout:
         writer.check(target)
     runner: RunnerName = "docker" if args.build_images else args.runner
+    options = ExportOptions(image_prefix=args.image_prefix, timeout=args.timeout)
     with ProgressDisplay(len(folders)) as progress, Session(runner, args.jobs, progress) as session:
-        exported_tasks, left_out = select_exportable(folders, session, writer.entry, scratch)
+        exported_tasks, left_out = select_exportable(
+            folders, session, writer.entry, scratch, options
+        )
         for task in left_out:
             progress.finish(task.id, "left out")
         if exported_tasks and not to_stdout:
@@ -100,4 +126,6 @@ def _summary(args: argparse.Namespace, written: int, *, to_stdout: bool) -> str:
     summary = f"Wrote {count(written, 'task')} to {place}."
     if not args.build_images:
         summary += " --build-images builds the images that it names."
+    elif args.image_prefix:
+        summary += " `docker push` sends each of its images to the registry."
     return summary

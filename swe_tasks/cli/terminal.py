@@ -10,13 +10,14 @@ from typing import Self
 from rich import box
 from rich.console import Console, Group
 from rich.live import Live
+from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
 from swe_tasks.text import json_text, one_line, printable
 
 _STYLES = {
-    **dict.fromkeys(["valid", "resolved", "ok"], "green"),
+    **dict.fromkeys(["valid", "resolved", "submitted", "ok"], "green"),
     **dict.fromkeys(["invalid", "error", "flaky", "unresolved", "missing"], "red"),
 }
 _PAUSE = 5.0  # between two lines of a log that differ only in their figures
@@ -71,7 +72,7 @@ def print_json(**document: object) -> None:
 
 
 class ProgressDisplay:
-    """A live line for each task at work on a terminal, and plain lines in a log."""
+    """A bar and a live line for each task at work on a terminal, and plain lines in a log."""
 
     def __init__(self, total: int) -> None:
         self._console = console(stderr=True)
@@ -109,6 +110,13 @@ class ProgressDisplay:
         counter = f"[{self._done}/{self.total}] "
         self._print(Text.assemble(counter, one_line(task), ": ", status(word), one_line(remark)))
 
+    def restart(self, total: int) -> None:
+        """Count from nothing again, for the command's next stage."""
+        with self._lock:
+            self._doing.clear()
+            self._done = 0
+            self.total = total
+
     def __enter__(self) -> Self:
         if self._console.is_terminal:
             self._live.start()
@@ -126,7 +134,12 @@ class ProgressDisplay:
     def _render(self) -> Group:
         with self._lock:
             lines = [one_line(f"{task}: {text}") for task, text in self._doing.items()]
-        return Group(*(Text(line, style="dim", no_wrap=True) for line in lines))
+        texts = [Text(line, style="dim", no_wrap=True) for line in lines]
+        if self.total < 2:
+            return Group(*texts)
+        bar = Table.grid(padding=(0, 1))
+        bar.add_row(ProgressBar(self.total, self._done, width=40), f"{self._done}/{self.total}")
+        return Group(*texts, bar)
 
 
 def _step(text: str) -> str:

@@ -15,7 +15,7 @@ from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.folder import DRAFT_MARK, INSTRUCTION, Task
 from swe_tasks.text import one_line
 
-from .exported_task import ExportedTask
+from .exported_task import DEFAULT_OPTIONS, ExportedTask, ExportOptions
 from .images import origin_tag, task_tag
 from .rendered_task import RenderedTask
 
@@ -29,7 +29,9 @@ class LeftOut:
     exit_status: int
 
 
-def prepare_export(task: Task, session: Session) -> ExportedTask:
+def prepare_export(
+    task: Task, session: Session, options: ExportOptions = DEFAULT_OPTIONS
+) -> ExportedTask:
     """The task as it is exported. Raises `TaskError` if no model can be scored on it."""
     summary = require_eligible(task, session)
     prepared = PreparedTask.of_valid(task, session, summary)
@@ -40,11 +42,15 @@ def prepare_export(task: Task, session: Session) -> ExportedTask:
             "that the tests demand. Rewrite it before you score a model."
         )
         session.progress("", warning)
-    return ExportedTask(prepared, summary)
+    return ExportedTask(prepared, summary, options)
 
 
 def select_exportable(
-    folders: list[Path], session: Session, entry: Callable[[ExportedTask], str], scratch: Path
+    folders: list[Path],
+    session: Session,
+    entry: Callable[[ExportedTask], str],
+    scratch: Path,
+    options: ExportOptions = DEFAULT_OPTIONS,
 ) -> tuple[list[RenderedTask], list[LeftOut]]:
     """The tasks that can be exported, each with its `entry` in `scratch`, and those left out.
 
@@ -54,7 +60,7 @@ def select_exportable(
         if count > 1:
             raise UsageError(f"{count} of the tasks have the id {name}. Rename or leave out one.")
     results = session.map_unordered(
-        lambda folder: _try_task(Task(folder), session, entry, scratch), folders
+        lambda folder: _try_task(Task(folder), session, entry, scratch, options), folders
     )
     tasks = []
     left_out = []
@@ -67,10 +73,14 @@ def select_exportable(
 
 
 def _try_task(
-    task: Task, session: Session, entry: Callable[[ExportedTask], str], scratch: Path
+    task: Task,
+    session: Session,
+    entry: Callable[[ExportedTask], str],
+    scratch: Path,
+    options: ExportOptions,
 ) -> RenderedTask | LeftOut:
     try:
-        exported = prepare_export(task, session)
+        exported = prepare_export(task, session, options)
         exported.evaluated = prepare_as_recorded(exported.prepared, exported.summary)
         if exported.evaluated.as_recorded:
             session.progress("", f"Warning: {one_line(task.id)}: {CLASS_ISOLATION.message}")
@@ -90,6 +100,7 @@ def _try_task(
         folder=task.folder,
         manifest=task.manifest,
         summary=exported.summary,
+        options=options,
         image=task_tag(exported),
         origin_image=origin_tag(exported),
         entry_file=entry_file,

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +11,16 @@ from typing import NamedTuple
 from swe_tasks.harness.contract.bundle import Bundle
 from swe_tasks.harness.contract.exit_statuses import NOT_RUN
 from swe_tasks.harness.contract.files import EXECUTABLE, File
+from swe_tasks.harness.contract.job import PatchLimits
 from swe_tasks.harness.contract.paths import ORIGIN, SUPERVISOR
 from swe_tasks.pipeline.execution.prepared_task import NO_PATCH, AppliedPatch, PreparedTask
+from swe_tasks.pipeline.grade.options import GradeOptions
 from swe_tasks.task.evidence import VerdictSummary
-from swe_tasks.task.folder import DRAFT_MARK
 from swe_tasks.task.origins import origin_without
 from swe_tasks.task.snapshot import Snapshot
 
 from .git_objects import clean_patch
+from .instructions import instruction_for
 from .scripts import program, render
 
 # What SWE-bench's log parser would drop or join, or would take for one of its markers.
@@ -37,10 +39,28 @@ class Runtime(NamedTuple):
     origin: str  # empty if the task has none
 
 
+@dataclass(frozen=True)
+class ExportOptions:
+    """What the user has chosen for all tasks."""
+
+    instruction: str = "full"  # or "brief", for the tasks that have such a one
+    image_prefix: str = ""  # a registry's, with its last slash
+    timeout: float | None = None  # as in `grade`
+
+
+DEFAULT_OPTIONS = ExportOptions()
+
+
 class ExportedTask:
     """The parts from which every export format and a checkout are made."""
 
-    def __init__(self, prepared: PreparedTask, summary: VerdictSummary) -> None:
+    def __init__(
+        self,
+        prepared: PreparedTask,
+        summary: VerdictSummary,
+        options: ExportOptions = DEFAULT_OPTIONS,
+    ) -> None:
+        self.options = options
         self.prepared = prepared
         self.evaluated = prepared  # how its evaluation runs the tests
         self.summary = summary
@@ -49,10 +69,13 @@ class ExportedTask:
 
     @property
     def instruction(self) -> str:
-        """What a model is told: the task's instruction, and how to run its edits."""
-        needs_building = not self.manifest.traits.runs_in_place
-        text = re.sub(rf"{re.escape(DRAFT_MARK)}\n*", "", self.prepared.task.instruction)
-        return render("instruction.md", instruction=text, needs_building=needs_building)
+        """What a model in the task's image is told."""
+        return instruction_for(self.prepared.task, self.options.instruction, in_image=True)
+
+    @property
+    def limits(self) -> PatchLimits:
+        """When its evaluation gives up on a patch."""
+        return GradeOptions(timeout=self.options.timeout).limits(self.summary)
 
     @property
     def created_at(self) -> str:
@@ -132,7 +155,7 @@ class ExportedTask:
     def evaluation(self) -> str:
         """The program that scores a checkout. It holds the tests, but not the solution."""
         job = self.evaluated.job("fixed", replace(self._solution, changes={}), [1])
-        job = replace(job, calls=self.summary.calls, compile_jobs=1)
+        job = replace(job, calls=self.summary.calls, compile_jobs=1, limits=self.limits)
         origin_sha256 = ""
         if self.origin and job.origin:
             origin_sha256 = hashlib.sha256(self.origin.read_bytes()).hexdigest()

@@ -7,6 +7,7 @@ from pathlib import Path
 import tomlkit
 
 from swe_tasks.harness.contract.files import EXECUTABLE, File
+from swe_tasks.harness.contract.limits import MAX_STRETCH
 from swe_tasks.harness.contract.paths import TESTBED
 from swe_tasks.task.folder import MANIFEST
 
@@ -63,8 +64,9 @@ def _configuration(exported: ExportedTask) -> dict[str, object]:
     manifest = exported.manifest
     summary = exported.summary
     building = manifest.traits.budget_seconds
-    # Long enough for every test to hang, so that a hang scores 0 and is not an error.
-    testing = (len(summary.required) + 2) * manifest.tests.timeout
+    # Our own limit comes first, so that a hang scores 0 and is not an error. It can stretch on a
+    # busy machine, and the tests may run again on a copy of the runtime.
+    testing = 2 * MAX_STRETCH * (exported.limits.seconds or 0)
     environment: dict[str, object] = {"docker_image": task_tag(exported), "workdir": TESTBED}
     if manifest.device == "cuda":
         environment["gpus"] = 1

@@ -77,7 +77,7 @@ def origin_tag(exported: ExportedTask) -> str:
 def task_tag(exported: ExportedTask) -> str:
     """The tag of the task's own image. Tasks that show a model the same files share one."""
     inputs = origin_tag(exported), exported.run_script(), render("diff")
-    return f"{TASK_IMAGE}:{content_hash('', *inputs)}"
+    return f"{exported.options.image_prefix}{TASK_IMAGE}:{content_hash('', *inputs)}"
 
 
 @lru_cache
@@ -116,16 +116,35 @@ def _build_group(tasks: list[RenderedTask], session: Session, done: Callable[[st
                 exported = _read_again(task, session)
                 if origin_files is None:
                     origin_files = _build_origin(exported, runner, folder)
-                exported.prepared.progress("building the task's image")
-                logger.info("%s: building the image %s", task.id, task.image)
-                add_layer(runner, task.image, parent, _task_layer(exported, origin_files, folder))
+                _build_task(exported, runner, origin_files, folder)
             done(task.id)
+
+
+def ensure_image(exported: ExportedTask, runner: DockerRunner) -> str:
+    """Build one task's image unless it is there, and return its tag."""
+    tag = task_tag(exported)
+    with talking_to_engine():
+        if is_built(runner, tag):
+            return tag
+        with cache.lock(origin_tag(exported)), cache.scratch() as folder:
+            if not is_built(runner, tag):  # whoever held the lock may have built it
+                _build_task(exported, runner, _build_origin(exported, runner, folder), folder)
+    return tag
+
+
+def _build_task(
+    exported: ExportedTask, runner: DockerRunner, origin_files: Listing, folder: Path
+) -> None:
+    tag = task_tag(exported)
+    exported.prepared.progress("building the task's image")
+    logger.info("%s: building the image %s", exported.id, tag)
+    add_layer(runner, tag, origin_tag(exported), _task_layer(exported, origin_files, folder))
 
 
 def _read_again(task: RenderedTask, session: Session) -> ExportedTask:
     """The task with all its files, which were too many to keep."""
     prepared = PreparedTask.of_valid(Task(task.folder), session, task.summary)
-    exported = ExportedTask(prepared, task.summary)
+    exported = ExportedTask(prepared, task.summary, task.options)
     if task_tag(exported) != task.image:
         raise UsageError(f"{task.folder} has changed during the export. Run it again.")
     return exported

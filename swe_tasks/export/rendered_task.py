@@ -6,6 +6,8 @@ from pathlib import Path
 from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.manifest import Manifest
 
+from .exported_task import ExportOptions
+
 
 @dataclass(frozen=True)
 class RenderedTask:
@@ -15,6 +17,7 @@ class RenderedTask:
     folder: Path
     manifest: Manifest
     summary: VerdictSummary
+    options: ExportOptions
     image: str
     origin_image: str
     entry_file: Path

@@ -15,7 +15,7 @@ from .scripts import render
 
 
 class Row(TypedDict):
-    """A task in SWE-bench's columns, and two of our own."""
+    """A task in SWE-bench's columns, one of mini-swe-agent's, and two of our own."""
 
     instance_id: str
     repo: str
@@ -30,6 +30,7 @@ class Row(TypedDict):
     FAIL_TO_PASS: list[str]
     PASS_TO_PASS: list[str]
     image: str
+    image_name: str  # the same, where mini-swe-agent looks for it
     eval_script: str
     log_parser: str
     eval_type: str
@@ -42,6 +43,7 @@ def row(exported: ExportedTask) -> Row:
     manifest = exported.manifest
     summary = exported.summary
     commit = manifest.snapshot.commit or manifest.source.base_commit or ""
+    image = task_tag(exported)
     return Row(
         instance_id=exported.id,
         repo=manifest.repo,
@@ -55,7 +57,8 @@ def row(exported: ExportedTask) -> Row:
         environment_setup_commit=commit,
         FAIL_TO_PASS=[name_in_a_log(test) for test in summary.fail_to_pass],
         PASS_TO_PASS=[name_in_a_log(test) for test in summary.pass_to_pass],
-        image=task_tag(exported),
+        image=image,
+        image_name=image,
         eval_script=render("eval.sh", program=exported.evaluation),
         log_parser="parse_log_pytest_v2",
         eval_type="pass_and_fail",
@@ -78,7 +81,8 @@ def check(out: Path) -> None:
 def _is_exported(line: bytes) -> bool:
     try:
         found = json.loads(line)
-        return found["image"].startswith(TASK_IMAGE) and set(found) <= set(Row.__annotations__)
+        name = found["image"].rpartition("/")[2]
+        return name.startswith(TASK_IMAGE) and set(found) <= set(Row.__annotations__)
     except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
         return False
 

@@ -15,10 +15,12 @@ from .contract.job import Job
 from .contract.paths import SCRIPT
 from .contract.report import JobFailedError, JobReport, RepeatResult
 from .portable.invocation import Invocation
+from .supervise.record import RunStoppedError
 from .supervise.sandbox_state import SandboxState
 from .supervise.second_opinion import SecondOpinion
 from .supervise.shell_script import SCRIPT_STOPPED, run_script, without_last_status
 from .supervise.supervisor import Supervisor
+from .system.processes import is_machine_crowded
 from .system.store import Store
 from .workspace.folders import TREE
 from .workspace.preloading import Preloading
@@ -30,6 +32,7 @@ def run_job(job: Job, sandbox: SandboxState) -> JobReport:
     sandbox.network.set_up(job.network)
     phase = JobPhase(job, sandbox)
     sandbox.limits.start(job.phase)
+    sandbox.clock.start_job(job.limits)
     try:
         if job.question:
             phase.ask_backend()
@@ -47,6 +50,7 @@ def run_job(job: Job, sandbox: SandboxState) -> JobReport:
             phase.report.failure = ("machine-limit", f"The build {limit}")
     finally:
         sandbox.interpreters.end_strays()
+    phase.report.was_crowded = is_machine_crowded()
     if phase.report.met_a_limit:
         sandbox.workspace.reset({})  # whatever has filled the disk is in other jobs' way
     return phase.report
@@ -65,6 +69,7 @@ class JobPhase:
             workspace=self._workspace,
             store=sandbox.store,
             output=sandbox.output,
+            clock=sandbox.clock,
             end_strays=sandbox.interpreters.end_strays,
             cut_off=sandbox.network.enter,
         )
@@ -90,8 +95,15 @@ class JobPhase:
     def prepare(self) -> None:
         """Run the build, after which `spec` is what each repeat starts from."""
         started = time.monotonic()
+        clock = self._sandbox.clock
+        clock.start_build()
         try:
             self.spec = self.build.prepare(self._unbuilt_spec)
+        except (JobFailedError, OSError):
+            if not clock.has_run_out:
+                raise
+            self.report.ran_out_of_time = True
+            raise JobFailedError("time-limit", f"It was being built. {clock.describe()}") from None
         finally:
             # After a failure too, as a file that was left out may be its cause.
             self.report.not_built = self.build.not_built()
@@ -118,12 +130,15 @@ class JobPhase:
         preloading = Preloading.of(self.spec, self.build.early_library())
         supervisor = Supervisor(self._sandbox, self.sources, preloading)
         result = supervisor.record.result
+        self._sandbox.clock.start_tests()
         self._run_tests(supervisor, repeat)
+        self.report.ran_out_of_time = bool(result.timeouts) and self._sandbox.clock.has_run_out
         result.log = self._sandbox.output.take_log()
         self.report.grafted = self.build.what_ran()
 
         opinion = SecondOpinion(supervisor, partial(self._run_tests, repeat=repeat))
-        result.log += opinion.rerun_without_crashes()
+        if not result.was_stopped:
+            result.log += opinion.rerun_without_crashes()
         supervisor.record.finalize()
         if self._job.phase == "base" and repeat == 1 and not self._job.unpatched_wheel:
             result.order_dependent = opinion.find_order_dependent()
@@ -135,6 +150,12 @@ class JobPhase:
         """Hand the job's script or test files to `supervisor`, in a fresh workspace."""
         self._sandbox.interpreters.end_strays()
         self._workspace.reset(self.spec)
+        try:
+            self._make_calls(supervisor, repeat)
+        except RunStoppedError:
+            supervisor.record.result.was_stopped = True
+
+    def _make_calls(self, supervisor: Supervisor, repeat: int) -> None:
         environment = self._workspace.environment(self.sources, repeat)
         if self._job.script is None:
             tree = str(self._workspace.tree)

@@ -1,4 +1,4 @@
-"""The functions that `swe_tasks` exports."""
+"""`verify`, as `swe_tasks` exports it."""
 
 import os
 

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from swe_tasks import cache, settings
 from swe_tasks.harness.contract.hashing import content_hash
+from swe_tasks.harness.contract.job import PatchLimits
 from swe_tasks.runners.machine import Machine, describe_machine, programs_hash
 from swe_tasks.runners.runner import Runner
 from swe_tasks.task.evidence import VerdictSummary
@@ -65,6 +66,7 @@ class GradeKey:
     calls: int  # likewise
     recorded_isolation: str | None  # likewise
     patch_sha256: str
+    limits: PatchLimits
 
 
 Key = VerdictKey | GradeKey
@@ -93,7 +95,9 @@ def verdict_key(
     )
 
 
-def grade_key(prepared: PreparedTask, summary: VerdictSummary, patch: bytes) -> GradeKey:
+def grade_key(
+    prepared: PreparedTask, summary: VerdictSummary, patch: bytes, limits: PatchLimits
+) -> GradeKey:
     """The key of a patch's grade against the task that `summary` describes."""
     return GradeKey(
         run=_run_key(prepared),
@@ -101,6 +105,7 @@ def grade_key(prepared: PreparedTask, summary: VerdictSummary, patch: bytes) -> 
         calls=summary.calls,
         recorded_isolation=summary.isolation,
         patch_sha256=hashlib.sha256(patch).hexdigest(),
+        limits=limits,
     )
 
 
@@ -113,6 +118,7 @@ def read(key: Key, model: type[_Result]) -> _Result | None:
         logger.info("%s: cache miss: %s", key.run.task_id, file)
         return None
     logger.info("%s: cache hit: %s", key.run.task_id, file)
+    cache.note_use(file)
     return with_fields(result, cached=True)
 
 

@@ -8,7 +8,7 @@ from importlib.resources import files
 from swe_tasks.text import json_text, templates
 from swe_tasks.verdict.matrix import PHASE_NAMES, matrix
 
-from . import junit, views
+from . import grade_views, junit, views
 from .result_files import ResultSet
 
 _COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters in a comment
@@ -31,7 +31,7 @@ def as_junit(report: ResultSet) -> str:
     return _render(
         "junit.xml.j2",
         report,
-        suites=junit.suites(report),
+        suites=junit.suites(grade_views.with_instructions_apart(report)),
         counts=junit.counts,
         totals=junit.totals,
     )
@@ -47,6 +47,7 @@ def as_html(report: ResultSet) -> str:
 
 
 def _render(template: str, report: ResultSet, **values: object) -> str:
+    report = grade_views.with_instructions_apart(report)
     return (
         templates("swe_tasks.report")
         .get_template(template)
@@ -54,9 +55,10 @@ def _render(template: str, report: ResultSet, **values: object) -> str:
             values,
             report=report,
             tasks=views.by_urgency(report.tasks),
-            scores=views.scores(report),
-            grades=views.grades_by_task(report),
+            scores=grade_views.scores(report),
+            grades=grade_views.grades_by_task(report),
             views=views,
+            grade_views=grade_views,
             matrix=matrix,
             phases=PHASE_NAMES,
         )

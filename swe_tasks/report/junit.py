@@ -9,8 +9,9 @@ from swe_tasks.task.folder import EVIDENCE
 from swe_tasks.task.notes import Note
 from swe_tasks.verdict.grades import Grade, Problem
 
+from .grade_views import scores
 from .result_files import ResultSet
-from .views import TestRow, scores, tests_of
+from .views import TestRow, tests_of
 
 CaseStatus = Literal["", "failure", "error", "skipped"]  # the element in a case; none if it passes
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from swe_tasks.pipeline.result_file import ResultRow
+from swe_tasks.pipeline.result_file import GradedTask, GradeRow, ResultRow
 from swe_tasks.task.evidence import Verdict
 from swe_tasks.task.notes import Note
-from swe_tasks.verdict.grades import Grade, Problem
+from swe_tasks.verdict.grades import Problem
 
 from .result_files import MissingShard, ResultSet
 
@@ -20,12 +20,19 @@ def merge(files: Iterable[ResultSet]) -> ResultSet:
     tasks = _merged_tasks(files)
     grades = _merged_grades(files)
     problems: list[Problem] = []
+    sets: dict[str, dict[str, GradedTask]] = {}
+    not_predicted: set[str] = set()
     for file in files:
         problems += file.problems
+        not_predicted.update(file.not_predicted)
+        for version, graded in file.sets.items():
+            sets.setdefault(version, {}).update(graded)
     return ResultSet(
         tasks=tasks,
         results=grades,
         unanswered=_still_unanswered(files, grades),
+        sets=sets,
+        not_predicted=sorted(not_predicted - {grade.id for grade in grades}),
         problems=list(dict.fromkeys(problems)),
         missing=_still_missing(files, tasks),
     )
@@ -39,16 +46,16 @@ def _merged_tasks(files: list[ResultSet]) -> list[ResultRow]:
     return [tasks[task_id] for task_id in sorted(tasks)]
 
 
-def _merged_grades(files: list[ResultSet]) -> list[Grade]:
-    grades: dict[tuple[str, str, int], Grade] = {}
+def _merged_grades(files: list[ResultSet]) -> list[GradeRow]:
+    grades: dict[tuple[str, str, str, int], GradeRow] = {}
     for file in files:
         for grade in file.results:
-            key = (grade.id, grade.model, grade.attempt)
+            key = (grade.id, grade.model, grade.instruction or "full", grade.attempt)
             grades[key] = _either_grade(grades.get(key, grade), grade)
     return [grades[key] for key in sorted(grades)]
 
 
-def _still_unanswered(files: list[ResultSet], grades: list[Grade]) -> dict[str, list[str]]:
+def _still_unanswered(files: list[ResultSet], grades: list[GradeRow]) -> dict[str, list[str]]:
     """By model, the tasks for which no file has a prediction."""
     unanswered: dict[str, set[str]] = {}
     for file in files:
@@ -86,7 +93,7 @@ def _either_task(old: ResultRow, new: ResultRow) -> ResultRow:
     return worse.amended(warnings=[_conflict(better.verdict)])
 
 
-def _either_grade(old: Grade, new: Grade) -> Grade:
+def _either_grade(old: GradeRow, new: GradeRow) -> GradeRow:
     """Which of two grades for one attempt stands."""
     if old.status in (new.status, "error"):
         return new

@@ -9,8 +9,8 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError, field_validator
 
 from swe_tasks.errors import UsageError
-from swe_tasks.pipeline.result_file import ResultRow, Shard
-from swe_tasks.verdict.grades import Grade, Problem
+from swe_tasks.pipeline.result_file import GradedTask, GradeRow, ResultRow, Shard
+from swe_tasks.verdict.grades import Problem
 
 _REMEDY = "Give a file that `swe-tasks verify --json` or `swe-tasks grade --json` wrote."
 
@@ -27,8 +27,10 @@ class ResultSet(BaseModel):
 
     schema_version: Literal[1] = 1
     tasks: list[ResultRow] = []
-    results: list[Grade] = []
+    results: list[GradeRow] = []
     unanswered: dict[str, list[str]] = {}  # by model: tasks for which it gave no prediction
+    sets: dict[str, dict[str, GradedTask]] = {}  # by the set's version, and then by id
+    not_predicted: list[str] = []  # the tasks that --only-predicted has left out
     problems: list[Problem] = []
     missing: list[MissingShard] = []
 
@@ -73,6 +75,8 @@ def read_results(path: Path) -> ResultSet:
         tasks=file.tasks,
         results=list(_numbered(file.results)),
         unanswered=file.unanswered | {score.model: score.missing for score in file.scores},
+        sets=file.sets,
+        not_predicted=file.not_predicted,
         problems=file.problems,
         missing=missing,
     )
@@ -99,7 +103,7 @@ def _read_document(path: Path) -> dict[str, object]:
     return document
 
 
-def _numbered(grades: list[Grade]) -> Iterator[Grade]:
+def _numbered(grades: list[GradeRow]) -> Iterator[GradeRow]:
     """Give an attempt's number to each grade that lacks one.
 
     Within one file, a model's second grade for a task is its second attempt.

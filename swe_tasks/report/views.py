@@ -1,4 +1,4 @@
-"""A report's figures, in the shape that the templates show."""
+"""A report's verdicts, in the shape that the templates show."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,14 +7,10 @@ from typing import NamedTuple, get_args
 from swe_tasks.harness.contract.job import Phase
 from swe_tasks.harness.contract.report import FAILING, Outcome, worst
 from swe_tasks.pipeline.result_file import ResultRow
-from swe_tasks.task.evidence import Fidelity, Verdict
+from swe_tasks.task.evidence import Verdict
 from swe_tasks.task.notes import Note
 from swe_tasks.verdict.classify import classify, tests_at_fault
-from swe_tasks.verdict.grades import Grade
 from swe_tasks.verdict.models import exit_status
-from swe_tasks.verdict.scores import Score, score
-
-from .result_files import ResultSet
 
 _KIND_ORDER = (
     "regression",
@@ -124,51 +120,6 @@ def duration(seconds: float) -> str:
     if seconds < 6000:
         return f"{seconds / 60:.1f} min"
     return f"{seconds / 3600:.1f} h"
-
-
-def scores(report: ResultSet) -> list[Score]:
-    """Each model's score on the tasks that it was given, by the rule of `grade`, the best first."""
-    given: dict[str, dict[str, Fidelity]] = {
-        model: dict.fromkeys(ids, "exact") for model, ids in report.unanswered.items()
-    }
-    for grade in report.results:
-        given.setdefault(grade.model, {})[grade.id] = grade.fidelity
-    found = (score(model, report.results, tasks) for model, tasks in given.items())
-    return sorted(found, key=lambda found: (-(found.rate or 0), found.model))
-
-
-def remarks(model_score: Score) -> list[str]:
-    """What stands under a score: pass@k, and the number of each kind of miss."""
-    misses = dict(model_score.statuses)
-    misses.pop("resolved", None)
-    misses["not-exercised"] = model_score.not_exercised
-    misses["without a prediction"] = len(model_score.missing)
-    passes = [f"pass@{k} {rate:.1%}" for k, rate in model_score.pass_at.items()]
-    return passes + [f"{number} {word}" for word, number in misses.items() if number]
-
-
-def grades_by_task(report: ResultSet) -> dict[str, dict[str, list[Grade]]]:
-    """Each model's attempts at each task."""
-    table: dict[str, dict[str, list[Grade]]] = {}
-    for ids in report.unanswered.values():
-        for task_id in ids:
-            table[task_id] = {}
-    for grade in report.results:
-        table.setdefault(grade.id, {}).setdefault(grade.model, []).append(grade)
-    return dict(sorted(table.items()))
-
-
-def standing(attempts: list[Grade]) -> str:
-    """How a model did on one task, in a few words."""
-    statuses = [grade.status for grade in attempts]
-    if len(statuses) > 1:
-        return f"{statuses.count('resolved')} of {len(statuses)} resolved"
-    return statuses[0] if statuses else "no prediction"
-
-
-def is_alike(attempts: dict[str, list[Grade]], models: list[Score]) -> bool:
-    """Whether all models did the same on one task."""
-    return len({standing(attempts.get(found.model, [])) for found in models}) == 1
 
 
 def diff_lines(patch: str) -> Iterator[tuple[str, str]]:

@@ -43,6 +43,7 @@ class SandboxPool:
 
     def run(self, environment: Environment, request: JobRequest, *, fresh: bool) -> JobReport:
         """Do the job in the idle sandbox that suits it best, or else in a new one."""
+        request.cancellation.check()
         is_shared = not fresh and not request.job.copy_site_packages
         reuse_keys = _reuse_keys(request.job)
         sandbox = None

@@ -1,12 +1,14 @@
 """The base class of runners: what a backend must do, and environments that are installed once."""
 
 import copy
+import math
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from dataclasses import asdict, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from swe_tasks import cache
 from swe_tasks.errors import MachineError
@@ -23,6 +25,15 @@ from .source_builds import SourceBuilder
 from .terms import Terms
 from .wheels import ProgressFn, PythonPlatform, Wheel, download
 
+_RETRY_SECONDS = 30  # after which an install that has failed is tried again
+
+
+class _Install(NamedTuple):
+    """What has come of installing an environment."""
+
+    error: MachineError | None
+    expires: float
+
 
 class Runner(ABC):
     """A place to run jobs. A backend sets `no_wheel_remedy`, and writes the abstract methods."""
@@ -30,13 +41,13 @@ class Runner(ABC):
     no_wheel_remedy: str  # what to do if a pin has no wheel for this runner's Python
 
     def __init__(self) -> None:
-        self.sandboxes = SandboxPool(self._start_sandbox)
+        self.sandboxes = SandboxPool(self._start_or_forget)
         self.source_builder = SourceBuilder(self.environment, self.run)
         self._environments: dict[str, Environment] = {}  # by their resolution
         self._lock = threading.Lock()  # guards `_install_locks`
-        # These two are by environment key. An error of None means that it is installed.
+        # These two are by environment key.
         self._install_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._install_errors: dict[str, MachineError | None] = {}
+        self._installs: dict[str, _Install] = {}
 
     @property
     def name(self) -> str:
@@ -115,15 +126,16 @@ class Runner(ABC):
         ]
 
     def prepare(self, environment: Environment, progress: ProgressFn) -> None:
-        """Install the environment. It is tried once, however many tasks share it."""
+        """Install the environment. All tasks that share it get the result of one try."""
         with self._lock:
             install_lock = self._install_locks[environment.key]
         with install_lock:
-            if environment.key not in self._install_errors:
-                self._install_errors[environment.key] = self._try_install(environment, progress)
-        error = self._install_errors[environment.key]
-        if error is not None:
-            raise copy.copy(error)  # threads must not share one traceback
+            install = self._installs.get(environment.key)
+            if install is None or time.monotonic() > install.expires:
+                install = self._try_install(environment, progress)
+                self._installs[environment.key] = install
+        if install.error is not None:
+            raise copy.copy(install.error)  # threads must not share one traceback
 
     def close(self) -> None:
         """End every sandbox, busy or not."""
@@ -149,10 +161,18 @@ class Runner(ABC):
         key = content_hash("", self.name, self.platform, asdict(target), inputs)
         return Environment(key, wheels, "cpu", interpreter, sources)
 
-    def _try_install(self, environment: Environment, progress: ProgressFn) -> MachineError | None:
+    def _try_install(self, environment: Environment, progress: ProgressFn) -> _Install:
         try:
             with cache.lock(environment.key):  # other processes share the cache
                 self._install(environment, progress)
         except MachineError as error:
-            return error
-        return None
+            return _Install(error, time.monotonic() + _RETRY_SECONDS)
+        return _Install(None, math.inf)
+
+    def _start_or_forget(self, environment: Environment) -> Sandbox:
+        """Start a sandbox. If that fails, its image or folder may be gone, so look again later."""
+        try:
+            return self._start_sandbox(environment)
+        except (MachineError, OSError):
+            self._installs.pop(environment.key, None)
+            raise

@@ -10,7 +10,7 @@ import selectors
 import socket
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -23,6 +23,7 @@ from swe_tasks.harness.contract.channel import HostEnd, SandboxMessage
 from swe_tasks.harness.contract.job import Job
 from swe_tasks.harness.contract.report import JobReport
 
+from .cancellation import Cancellation
 from .wheels import ProgressFn
 
 logger = logging.getLogger(__name__)
@@ -65,6 +66,7 @@ class JobRequest:
     origin: Path | None  # the archive that the harness may ask for
     progress: ProgressFn
     task_id: str = ""  # for the log
+    cancellation: Cancellation = field(default_factory=Cancellation)
 
     def on_copy_of_site_packages(self) -> "JobRequest":
         """The same request, for tests that write into an installed package."""
@@ -102,13 +104,14 @@ class Sandbox(ABC):
         job = request.job
         silence_limit = 5 * job.timeout + max(job.traits.budget_seconds, _MIN_SILENCE_SECONDS)
         try:
-            self._outgoing.write(self._unsent_harness)
-            self._unsent_harness = b""
-            self._channel.send_job(job)
-            message = self._receive(silence_limit)
-            while message["event"] != "report":
-                self._answer(message, request)
+            with request.cancellation.stopping_with(self._hang_up):
+                self._outgoing.write(self._unsent_harness)
+                self._unsent_harness = b""
+                self._channel.send_job(job)
                 message = self._receive(silence_limit)
+                while message["event"] != "report":
+                    self._answer(message, request)
+                    message = self._receive(silence_limit)
         except (EOFError, ConnectionError):
             raise MachineError(self._why_lost()) from None
         return _REPORT.validate_python(message["report"])
@@ -169,7 +172,10 @@ class Sandbox(ABC):
         if request.origin and name == request.origin.name:
             return request.origin if request.origin.exists() else None
         file = self._objects / name
-        return file if cache.is_sealed(file) else None
+        if not cache.is_sealed(file):
+            return None
+        cache.note_use(cache.seal_file(file))
+        return file
 
 
 def last_line(text: str) -> str:

@@ -30,6 +30,7 @@ from .notes import Note
 from .patch import MAX_PATCH_BYTES, Patch, parse_patch
 
 INSTRUCTION = "instruction.md"
+BRIEF_INSTRUCTION = "instruction.brief.md"
 BASE = "base"
 LOCK = "base.lock"
 TEST_PATCH = "tests/test.patch"

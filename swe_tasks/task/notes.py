@@ -43,7 +43,16 @@ WarningCode = Literal[
     "wheel-holds-fix",
 ]
 # Why a prediction is not resolved, beside the reasons that it shares with a task.
-GradeCode = Literal["changed-image", "crashed", "machine-limit", "not-exercised", "test-failed"]
+GradeCode = Literal[
+    "agent-failed",
+    "agent-stopped",
+    "changed-image",
+    "crashed",
+    "machine-limit",
+    "not-exercised",
+    "test-failed",
+    "time-limit",
+]
 # What `add`, `mine` and `import` say of a commit or a folder.
 AuthoringCode = Literal[
     "exists",

@@ -61,24 +61,33 @@ def pass_at(k: int, attempts: list[bool]) -> float:
     return 1 - math.comb(attempts.count(False), k) / math.comb(len(attempts), k)
 
 
-def score(model: str, grades: Sequence[Grade], tasks: Mapping[str, Fidelity]) -> Score:
-    """Score one model. `tasks` are all that can be graded, whether or not it has answered them."""
+def counted_attempts(
+    model: str, grades: Sequence[Grade], tasks: Iterable[str]
+) -> dict[str, list[bool]]:
+    """For each of `tasks` that counts for a model, whether each attempt has resolved it.
+
+    A task without a prediction has no attempt, and is a miss.
+    """
     own_grades = [grade for grade in grades if grade.model == model]
     # A task that its own solution can't resolve counts for no model, answered or not.
     uncontrolled = failed_controls(grades).keys()
     answered = {grade.id for grade in own_grades}
-    # For each task, whether each attempt has resolved it.
     attempts: dict[str, list[bool]] = {id: [] for id in tasks}
     for grade in own_grades:
-        if grade.status != "error":
+        if grade.status != "error" and grade.id in attempts:
             attempts[grade.id].append(grade.status == "resolved")
     errored = {id for id in answered | uncontrolled if id in attempts and not attempts[id]}
-    counted = {id: attempts[id] for id in attempts if id not in errored}
+    return {id: attempts[id] for id in attempts if id not in errored}
 
-    overall = _rate(counted.values())
+
+def score(model: str, grades: Sequence[Grade], tasks: Mapping[str, Fidelity]) -> Score:
+    """Score one model. `tasks` are all that can be graded, whether or not it has answered them."""
+    own_grades = [grade for grade in grades if grade.model == model]
+    counted = counted_attempts(model, grades, tasks)
+    overall = rate_of(counted.values())
     by_fidelity = {}
     for fidelity in sorted({tasks[id] for id in counted}):
-        by_fidelity[fidelity] = _rate(counted[id] for id in counted if tasks[id] == fidelity)
+        by_fidelity[fidelity] = rate_of(counted[id] for id in counted if tasks[id] == fidelity)
     return Score(
         tasks=overall.tasks,
         resolved=overall.resolved,
@@ -88,9 +97,9 @@ def score(model: str, grades: Sequence[Grade], tasks: Mapping[str, Fidelity]) ->
         by_fidelity=by_fidelity,
         pass_at=_pass_at_each_k(list(counted.values())),
         statuses=Counter(grade.status for grade in own_grades),
-        not_exercised=sum(_was_not_exercised(grade) for grade in own_grades),
-        missing=sorted(tasks.keys() - answered - errored),
-        errored=sorted(errored),
+        not_exercised=sum(grade.has_reason(NOT_EXERCISED) for grade in own_grades),
+        missing=sorted(id for id, attempts in counted.items() if not attempts),
+        errored=sorted(tasks.keys() - counted.keys()),
     )
 
 
@@ -107,11 +116,7 @@ def _pass_at_each_k(tasks: list[list[bool]]) -> dict[int, float]:
     return means
 
 
-def _was_not_exercised(grade: Grade) -> bool:
-    return any(reason.code == NOT_EXERCISED for reason in grade.reasons)
-
-
-def _rate(tasks: Iterable[list[bool]]) -> Rate:
+def rate_of(tasks: Iterable[list[bool]]) -> Rate:
     """The rate over tasks, each given as whether each of its attempts has resolved it."""
     shares = [pass_at(1, attempts) for attempts in tasks]
     resolved = math.fsum(shares)

@@ -129,8 +129,25 @@ def test_cpp_is_compiled_for_the_agent_and_for_the_score(tmp_path):
 
         testbed.apply(testbed.row["test_patch"].encode())
         test = testbed.row["FAIL_TO_PASS"][0]
-        assert "1 passed" in testbed.shell(f".git/run pytest '{test}'", user="agent")
+        assert "1 passed" in testbed.shell(f"bash -lc \"pytest '{test}'\"", user="agent")
 
         testbed.shell("git ls-files -z '*.cc' | xargs -0 rm", user="agent")
         assert set(testbed.swebench().values()) == {"FAILED"}
         assert "build-failed" in testbed.log
+        printed = testbed.shell(
+            "python -c 'print(6 * 7); import paddle'", user="agent", check=False
+        )
+        assert ("42\n" in printed, "ImportError: paddle" in printed) == (True, True)
+        assert "deleted file" in testbed.shell(".git/diff", user="agent")
+
+
+def test_an_export_has_the_limits_of_grade(tmp_path):
+    many = "@pytest.mark.parametrize('n', range(99))\ndef test_many(n): stats.mean([n])\n"
+    task = write_task(tmp_path / "acme__stats-3", many)
+    with exported(task, tmp_path, "--timeout", 10) as start:
+        testbed = start()
+        testbed.apply(
+            patch({"stats.py": FIXED.replace("    if", "    __import__('time').sleep(1)\n    if")})
+        )
+        assert "FAILED" in testbed.swebench().values()
+        assert "used up its 10 s" in testbed.log

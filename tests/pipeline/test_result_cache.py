@@ -12,6 +12,7 @@ import pytest
 from support import NEW, OLD, Executable, Link, write_files, write_task
 from support.limits import limited
 from swe_tasks import cache, settings
+from swe_tasks.harness.contract.job import PatchLimits
 from swe_tasks.pipeline import result_cache
 from swe_tasks.pipeline.execution.environments import TaskEnvironments
 from swe_tasks.pipeline.execution.prepared_task import PreparedTask
@@ -44,6 +45,7 @@ class Inputs:
         self.options = {"repeat": 2, "controls": False, "strength": True}
         self.summary = {"fail_to_pass": [NEW], "pass_to_pass": [OLD], "calls": 1}
         self.patch = b"a patch"
+        self.limits = PatchLimits(60)
         monkeypatch.delenv("SWE_TASKS_NETWORK", raising=False)
         settings.load()
         # The real one needs a package index.
@@ -64,7 +66,7 @@ class Inputs:
         summary = VerdictSummary(id=self.folder.name, verdict="valid", **self.summary)
         return (
             result_cache.verdict_key(prepared, **self.options),
-            result_cache.grade_key(prepared, summary, self.patch),
+            result_cache.grade_key(prepared, summary, self.patch, self.limits),
         )
 
     def fill_cache(self):
@@ -117,6 +119,7 @@ GRADE_CHANGES = {
     "calls": lambda i: i.summary.update(calls=2),
     "recorded_isolation": lambda i: i.summary.update(isolation="call"),
     "patch_sha256": lambda i: setattr(i, "patch", b"another patch"),
+    "limits": lambda i: setattr(i, "limits", PatchLimits(60, stop_at="failure")),
 }
 
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.fleet import program
-from support.reports import HOSTILE, HOSTILE_FILE, grade, regression, render, task
+from support.reports import HOSTILE, HOSTILE_FILE, grade, regression, render, reviewed, task
 
 pytestmark = pytest.mark.slow
 
@@ -66,7 +66,7 @@ def test_reading_a_report(show, width):
     expect(page.locator(".diff .removed")).to_be_visible()
     expect(page.locator("#time")).to_contain_text("1.5 s")
     page.get_by_label("Only tasks on which the models differ").check()
-    expect(page.locator("#models th[scope=row]:visible")).to_have_text(["acme-2"])
+    expect(page.locator(".graded:visible .name b")).to_have_text(["acme-2"])
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
@@ -76,3 +76,49 @@ def test_markup_stays_text(show):
     assert page.locator("script").count() == 1
     for place in (".name b", ".name small", ".test code", ".body pre", ".added", ".scores b"):
         expect(page.locator(place).first).to_contain_text(HOSTILE.partition("\0")[0])
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_reviewing_a_run(show, width):
+    long = "said " + "x" * 300
+    tasks = {
+        "a": {"title": "The first", "build": "graft", "solution": "+gold\n"},
+        "b": {"title": "The second", "build": "overlay", "fidelity": "exact"},
+    }
+    results = [
+        reviewed("a", "m", "unresolved", long, set_version="v1", instruction="brief"),
+        reviewed("b", "m", "resolved", set_version="v1", instruction="brief"),
+        reviewed("a", "m", "resolved", set_version="v1"),
+        reviewed("b", "m", "resolved", set_version="v1"),
+    ]
+    page = show({"results": results, "sets": {"v1": tasks}}, width)
+    expect(page.locator("#models")).to_contain_text("Version v1 of the set")
+    expect(page.locator("#pairs")).to_contain_text(
+        "m (full) against m (brief): +50.0 points on 2 tasks"
+    )
+    expect(page.locator("#splits tr", has_text="graft")).to_contain_text(
+        "100.0% 1 of 1 0.0% 0 of 1"
+    )
+    expect(page.locator("#splits th[scope=row] small")).to_have_text(
+        ["build", "build", "fidelity", "instruction", "instruction"]
+    )
+
+    page.get_by_label("not resolved").check()
+    expect(page.locator(".graded:visible .name")).to_have_text(["a The first"])
+    page.get_by_text("The first").click()
+    page.get_by_text("attempt 1 · F2P 1/3 · P2P 0/0 · brief").first.click()
+    expect(page.locator(".failure pre:visible")).to_have_text(long)
+    own, solution = page.locator(".beside .diff:visible").all()
+    expect(solution).to_have_text("+gold")
+    assert (own.bounding_box()["y"] == solution.bounding_box()["y"]) == (width == 1280)
+    page.locator(".trajectory > summary:visible").click()
+    expect(page.locator(".command:visible")).to_have_text(long)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_tasks_that_changed_between_gradings_are_not_compared(show):
+    sets = {version: {"a": {"digest": version}, "b": {"digest": "same"}} for version in "12"}
+    results = [reviewed(id, f"m{n}", "resolved", set_version=n) for id in "ab" for n in "12"]
+    page = show({"results": results, "sets": sets})
+    expect(page.locator(".note.warn")).to_contain_text("no comparison counts them: a")
+    expect(page.locator("#pairs")).to_contain_text("on 1 task")

@@ -53,12 +53,14 @@ class Testbed:
 
 
 @contextlib.contextmanager
-def exported(task, folder):
+def exported(task, folder, *options):
     """Export `task` both ways into `folder`, and give a way to start its containers."""
     if not (task / "verified.json").exists():
         assert cli("verify", task, "--record", "--runner", "local").returncode == 0
     for name, out in (("swebench", "rows.jsonl"), ("harbor", "harbor")):
-        done = cli("export", task, "--format", name, "--out", folder / out, "--build-images")
+        done = cli(
+            "export", task, "--format", name, "--out", folder / out, "--build-images", *options
+        )
         assert done.returncode == 0, done.stdout + done.stderr
     row = json.loads((folder / "rows.jsonl").read_text())
     (folder / "eval.sh").write_text(row["eval_script"])
@@ -73,8 +75,8 @@ def exported(task, folder):
     with contextlib.ExitStack() as stack:
 
         def start():
-            options = ("--detach", "--rm", "--network=none", "--tmpfs=/logs/verifier:mode=777")
-            container = docker("run", *options, row["image"], "sleep", 1800).stdout.decode().strip()
+            flags = ("--detach", "--rm", "--network=none", "--tmpfs=/logs/verifier:mode=777")
+            container = docker("run", *flags, row["image"], "sleep", 1800).stdout.decode().strip()
             stack.callback(docker, "rm", "--force", container, check=False)
             for name, source in mounts.items():
                 docker("cp", source, f"{container}:/{name}")

@@ -59,9 +59,27 @@ def grade(id, model, status, code=None):
     return {"id": id, "model": model, "status": status, "reasons": reasons}
 
 
+def reviewed(id, model, status, text="text", **more):
+    """A grade of `run`, with `text` wherever a model's text can stand."""
+    messages = [
+        {"role": role, "text": text, "commands": [text]} for role in ("prompt", "model", "output")
+    ]
+    return grade(id, model, status, text) | {
+        "counts": {"fail_to_pass": {"passed": 1, "total": 3}},
+        "failures": {text: text},
+        "patch": f"+{text}\n",
+        "set_version": text,
+        "instruction": "full",
+        "agent": {"ending": text, "steps": 1, "messages": messages},
+        **more,
+    }
+
+
 HOSTILE_FILE = {
     "tasks": [regression(HOSTILE, HOSTILE)],
-    "results": [grade(HOSTILE, HOSTILE, "unresolved", HOSTILE)],
+    "results": [reviewed(HOSTILE, HOSTILE, "unresolved", HOSTILE)],
+    "sets": {HOSTILE: {HOSTILE: {"title": HOSTILE, "build": HOSTILE, "solution": HOSTILE}}},
+    "not_predicted": [f"other {HOSTILE}"],
     "problems": [{"code": "task-error", "id": HOSTILE, "message": HOSTILE}],
     "missing": [{"shard": HOSTILE, "tasks": [f"other {HOSTILE}"]}],
 }

@@ -6,14 +6,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextlib.contextmanager
-def serving(answer, tls=None):
+def serving(answer, tls=None, content_type="text/html"):
     """Yield a server's `host:port`. `answer` takes a request, and returns a status and a body."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             status, body = answer(self)
             self.send_response(status)
-            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Type", content_type)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             if self.command != "HEAD":

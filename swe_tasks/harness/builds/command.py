@@ -43,7 +43,7 @@ class CommandBuild(Build):
         command = self._job.build_command
         environment = workspace.environment(self._sources, repeat=0)
         shell = output.start(["bash", "-c", command], workspace.tree, environment)
-        finished = output.wait_for(shell, self._job.traits.budget_seconds)
+        finished = output.wait_for(shell, self._context.clock.left(self._job.traits.budget_seconds))
         self._context.end_strays()
         ending = output.close_section(command)
         if not finished or shell.returncode:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from ..system.clock import PatchClock
 from ..system.output_log import OutputLog
 from ..system.store import Store
 from ..workspace.sources import Sources
@@ -21,6 +22,7 @@ class BuildContext:
     workspace: Workspace
     store: Store  # keeps products from job to job, and takes reports of progress
     output: OutputLog  # what the build's programs print here becomes its log
+    clock: PatchClock  # they may run only for as long as this has left
     end_strays: Callable[[], None]  # ends the processes that those programs have left running
     cut_off: Callable[[], None] | None  # takes the network from a new process, where that can be
 

@@ -15,6 +15,16 @@ Isolation = Literal["call", "file", "class"]  # what gets a process of its own
 # it can. shared: other jobs and programs use the same ports.
 Network = Literal["private", "loopback", "shared"]
 Question = Literal["", "describe", "wheel"]
+StopAt = Literal["never", "hang", "failure"]
+
+
+@dataclass(frozen=True)
+class PatchLimits:
+    """When a job gives up on a patch. The defaults let every test have its outcome."""
+
+    seconds: float | None = None  # for all of its tests together
+    counts_build: bool = False  # those seconds are for the build too
+    stop_at: StopAt = "never"  # the first of these ends the run
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,7 @@ class Job:
     source_paths: list[str] = field(default_factory=list)  # source that is named like tests
     short_timeout: float | None = None  # for one test, once another has hung for all of `timeout`
     starts_short: bool = False  # it holds from the first test on, so a hang proves nothing yet
+    limits: PatchLimits = PatchLimits()
     isolation: Isolation = "call"
     calls: int = 0  # how often the script hands over tests with the solution, where that is known
     network: Network = "private"
@@ -103,10 +114,12 @@ class Job:
     def from_json(cls, raw: dict[str, Any]) -> Job:
         """The job that `dataclasses.asdict` and JSON have turned into `raw`."""
         fields = {**raw, "project": ProjectConfig.from_json(raw["project"])}
+        fields["limits"] = PatchLimits(**raw["limits"])
         for name in ("base", "test_patch_files", "changes", "rewound"):
-            fields[name] = _files_from_json(raw[name])
+            fields[name] = files_from_json(raw[name])
         return cls(**fields)
 
 
-def _files_from_json(raw: dict[str, Any]) -> Files:
+def files_from_json(raw: dict[str, Any]) -> Files:
+    """The files that JSON has turned into `raw`."""
     return {path: File(*file) if file else None for path, file in raw.items()}

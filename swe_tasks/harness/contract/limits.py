@@ -7,6 +7,7 @@ LOG_BYTES = 4 << 20  # what is kept of one repeat's output
 SECTION_BYTES = 64 << 10  # what the log keeps of one test's output
 CAPTURE_BYTES = 16 << 20  # past this, what pytest has captured of a test is thrown away
 DETAIL_CHARACTERS = 4_000  # of the text that says why something failed
+MAX_STRETCH = 4  # times a limit on time, on a machine so busy that the tests wait for a core
 BUILD_SECONDS = 4 * 3600  # for a task's own build command
 COMPILE_CPU_SECONDS = 300  # past this, the source is at fault
 COMPILE_SECONDS = 600  # past this alone, the machine is

@@ -23,7 +23,9 @@ def covers(prefix: str, test: str) -> bool:
 
 
 # The last two arise only in an exported image, which explains them itself.
-FailureCode = Literal["bad-task", "build-failed", "machine-limit", "changed-image", "crashed"]
+FailureCode = Literal[
+    "bad-task", "build-failed", "machine-limit", "time-limit", "changed-image", "crashed"
+]
 
 
 class JobFailedError(Exception):
@@ -52,6 +54,7 @@ class RepeatResult:
     passed_canaries: list[str] = field(default_factory=list)  # checks that have been disarmed
     calls: int = 0  # how often the script has handed over tests
     script_failure: str = ""  # what went wrong with tests/test.sh itself
+    was_stopped: bool = False  # at its first hang or failure, so later tests have not run
     log: str = ""
 
     def record(self, test: str, outcome: Outcome, detail: str) -> None:
@@ -94,9 +97,16 @@ class RepeatResult:
         tests.update({path: None for path in self.uncollected if path not in named})
         return [test for test in tests if self.outcome(test) != "passed"]
 
+    def misses_worth_naming(self, required: Iterable[str]) -> list[str]:
+        """`misses`, without the tests that a stopped run never got to."""
+        misses = self.misses(required)
+        if not self.was_stopped:
+            return misses
+        return [test for test in misses if self.outcome(test) != "missing"]
+
     def resolves(self, required: list[str]) -> bool:
         """Whether there are required tests, nothing is missed, and no check is disarmed."""
-        if self.script_failure:
+        if self.script_failure or self.was_stopped:
             return False
         return bool(required) and not self.misses(required) and not self.passed_canaries
 
@@ -115,6 +125,8 @@ class JobReport:
     entered: list[str] = field(default_factory=list)  # the entry points that it has grown for
     rewound_library: str = ""  # its name in the store, if the job was to pack one
     answer: BackendAnswer | None = None  # to the job's question
+    ran_out_of_time: bool = False  # the job's `limits.seconds` are used up
+    was_crowded: bool = False  # as it ended, the machine had far more work than cores
     build_log: str = ""
     build_seconds: float = 0.0
     test_seconds: float = 0.0

@@ -154,7 +154,9 @@ def _explain_report(report: JobReport, required: list[str]) -> None:
         _explain(f"The tests' script {run.script_failure}")
     for check in run.passed_canaries:
         _explain(f"A test that must fail has passed: the edits disarm {check}.")
-    for test in run.misses(required)[:_MAX_EXPLAINED_TESTS]:
+    if run.was_stopped:
+        _explain("The first hang decides, so the tests after it were not run.")
+    for test in run.misses_worth_naming(required)[:_MAX_EXPLAINED_TESTS]:
         _explain(f"{test}: {run.outcome(test)}\n{run.detail(test)}")
 
 

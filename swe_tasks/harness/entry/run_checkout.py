@@ -8,7 +8,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,16 +16,19 @@ from ..contract.bundle import Bundle
 from ..contract.exit_statuses import NOT_RUN, USAGE
 from ..contract.files import Files
 from ..contract.job import Job
+from ..contract.paths import STAND_IN_FLAG
 from ..contract.removal import remove_tree
 from ..contract.report import JobFailedError, JobReport
 from ..policy.protected_files import is_protected
 from ..run_job import JobPhase
+from ..system.processes import describe_exit
 from ..system.store import Store
 from ..workspace.folders import TREE
-from ..workspace.workspace import Workspace
+from . import stand_in
 from .standalone import job_for_checkout, open_sandbox
 
 _KILLED = 128  # a shell adds the signal's number to it
+_WIDENED = "the command has entered more code that your edits change, and that was not compiled."
 _HELP = """\
 usage: .git/run COMMAND [ARGUMENT...]
 
@@ -55,7 +58,7 @@ def main(folder: Path, script: str, origin: str, *command: str) -> int:
     work.mkdir()
     try:
         job = job_for_checkout(Bundle.read(folder), checkout, Path(origin))
-        return _build_and_run(_with_own_tests(job), work, checkout, Path(origin), command)
+        status = _Command(command, _with_own_tests(job), work, checkout, Path(origin)).run()
     except (JobFailedError, OSError) as error:
         _say(f"the edits could not be run: {error}")
         return NOT_RUN
@@ -63,6 +66,10 @@ def main(folder: Path, script: str, origin: str, *command: str) -> int:
         return _KILLED + signal.SIGINT
     finally:
         remove_tree(work)
+    if status < 0:
+        _say(f"the command {describe_exit(status)}.")
+        return _KILLED - status
+    return status
 
 
 def _with_own_tests(job: Job) -> Job:
@@ -77,30 +84,103 @@ def _with_own_tests(job: Job) -> Job:
     return replace(job, test_patch_files=tests, changes=changes)
 
 
-def _build_and_run(
-    job: Job, work: Path, checkout: Path, origin: Path, command: tuple[str, ...]
-) -> int:
-    store = _PrintingStore(checkout / ".git/built")
-    with _locked(checkout):
-        sandbox = open_sandbox(work, store, job, origin)
-        phase = JobPhase(job, sandbox)
-        _build(phase, sandbox.workspace)
-    _name_idle_edits(job, phase.report)
+class _Command:
+    """A command, and the build of the checkout that it is to run on."""
 
-    status = _run(command, phase, sandbox.workspace, checkout)
-    while phase.build.widen():
-        _say("the command has entered more code that your edits change, and that was not compiled.")
+    def __init__(
+        self, words: tuple[str, ...], job: Job, work: Path, checkout: Path, origin: Path
+    ) -> None:
+        self._is_stand_in = words[0] == STAND_IN_FLAG
+        self._words = words[1:] if self._is_stand_in else words
+        self._job = job
+        self._work = work
+        self._checkout = checkout
         with _locked(checkout):
-            _build(phase, sandbox.workspace)
-            phase.build.remember_width()
-        if len(command) == 1 or "-" in command:  # its program came on stdin, and is used up
-            _say("it is compiled now. Run the command again.")
-            return NOT_RUN
-        _say("running the command again. Only this run counts.")
-        status = _run(command, phase, sandbox.workspace, checkout)
-    if status < 0:
-        return _KILLED - status
-    return status
+            sandbox = open_sandbox(work, _PrintingStore(checkout / ".git/built"), job, origin)
+        self._workspace = sandbox.workspace
+        self._phase = JobPhase(job, sandbox)
+        self._roots = [checkout / root for root in self._phase.sources.import_roots]
+
+    def run(self) -> int:
+        """Build, and run it. Return its exit status, which is negative after a signal."""
+        if self._is_stand_in and self._job.traits.runs_in_place:
+            return _call(self._words, Path.cwd(), stand_in.unbuilt_environment(self._roots))
+        try:
+            self._build()
+        except JobFailedError as error:
+            if not self._is_stand_in:
+                raise
+            return self._run_without_build(error)
+        _name_idle_edits(self._job, self._phase.report)
+
+        status = self._run_on_build()
+        while self._phase.build.widen():
+            _say(_WIDENED)
+            self._build()
+            with _locked(self._checkout):
+                self._phase.build.remember_width()
+            has_used_up_stdin = len(self._words) == 1 or "-" in self._words
+            if has_used_up_stdin:
+                _say("it is compiled now. Run the command again.")
+                return NOT_RUN
+            _say("running the command again. Only this run counts.")
+            status = self._run_on_build()
+        return status
+
+    def _build(self) -> None:
+        """Build in the workspace. The tree is written only if commands run in it."""
+        with _locked(self._checkout):
+            self._phase.prepare()
+            spec = self._phase.spec
+            if not self._phase.build.writes_in_tree:
+                spec = {
+                    path: entry for path, entry in spec.items() if not path.startswith(f"{TREE}/")
+                }
+            self._workspace.reset(spec)
+
+    def _run_without_build(self, error: JobFailedError) -> int:
+        _say(f"the edits don't build, so the command runs without the build: {error}")
+        hidden = self._work / "hidden"
+        stand_in.hide_wheel(self._job, hidden)
+        return _call(self._words, Path.cwd(), stand_in.unbuilt_environment([hidden, *self._roots]))
+
+    def _run_on_build(self) -> int:
+        tree = self._workspace.tree
+        directory = self._working_directory()
+        if self._is_stand_in and self._phase.build.writes_in_tree:
+            words = [stand_in.in_copy(word, self._checkout, tree) for word in self._words]
+            with stand_in.keeping_writes(tree, self._checkout):
+                status = _call(words, directory, self._environment())
+        else:
+            status = _call(self._words, directory, self._environment())
+        self._phase.build.what_ran()  # raises for a fault of the build that only a run shows
+        return status
+
+    def _working_directory(self) -> Path:
+        """The caller's directory, or its twin in the workspace if the build writes there."""
+        current = Path.cwd()
+        if not (self._phase.build.writes_in_tree and current.is_relative_to(self._checkout)):
+            return current
+        twin = self._workspace.tree / current.relative_to(self._checkout)
+        twin.mkdir(parents=True, exist_ok=True)
+        return twin
+
+    def _environment(self) -> dict[str, str]:
+        """A test's environment over the caller's, who keeps their home and temporary folder."""
+        environment = {**os.environ, **self._workspace.environment(self._phase.sources, repeat=1)}
+        for name in ("HOME", "TMPDIR"):
+            if name in os.environ:
+                environment[name] = os.environ[name]
+        if not self._phase.build.writes_in_tree:
+            environment["PYTHONPATH"] = os.pathsep.join(map(str, self._roots))
+        if self._is_stand_in:
+            return stand_in.with_callers_roots(environment)
+        return environment
+
+
+def _call(words: Sequence[str], directory: Path, environment: dict[str, str]) -> int:
+    environment = {**environment, "PWD": str(directory)}
+    return subprocess.call(words, cwd=directory, env=environment, close_fds=False)
 
 
 @contextlib.contextmanager
@@ -111,23 +191,6 @@ def _locked(checkout: Path) -> Iterator[None]:
         yield
 
 
-def _build(phase: JobPhase, workspace: Workspace) -> None:
-    """Leave the phase built in the workspace. The tree is written only if commands run in it."""
-    phase.prepare()
-    spec = phase.spec
-    if not phase.build.writes_in_tree:
-        spec = {path: entry for path, entry in spec.items() if not path.startswith(f"{TREE}/")}
-    workspace.reset(spec)
-
-
-def _run(command: tuple[str, ...], phase: JobPhase, workspace: Workspace, checkout: Path) -> int:
-    directory = _working_directory(phase, workspace, checkout)
-    environment = _environment(phase, workspace, checkout)
-    status = subprocess.call(command, cwd=directory, env={**environment, "PWD": str(directory)})
-    phase.build.what_ran()  # raises for a fault of the build that only a run shows
-    return status
-
-
 def _name_idle_edits(job: Job, report: JobReport) -> None:
     """Say which edits won't take effect."""
     for path in report.dropped:
@@ -135,28 +198,6 @@ def _name_idle_edits(job: Job, report: JobReport) -> None:
     if not job.traits.runs_in_place:
         for path in report.not_built:
             _say(f"{path} can't be built here, so the edits to it have no effect.")
-
-
-def _working_directory(phase: JobPhase, workspace: Workspace, checkout: Path) -> Path:
-    """The caller's directory, or its twin in the workspace if the build's products are there."""
-    current = Path.cwd()
-    if not (phase.build.writes_in_tree and current.is_relative_to(checkout)):
-        return current
-    twin = workspace.tree / current.relative_to(checkout)
-    twin.mkdir(parents=True, exist_ok=True)
-    return twin
-
-
-def _environment(phase: JobPhase, workspace: Workspace, checkout: Path) -> dict[str, str]:
-    """A test's environment laid over the caller's, who keeps their home and temporary folder."""
-    environment = {**os.environ, **workspace.environment(phase.sources, repeat=1)}
-    for name in ("HOME", "TMPDIR"):
-        if name in os.environ:
-            environment[name] = os.environ[name]
-    if not phase.build.writes_in_tree:
-        roots = [str(checkout / root) for root in phase.sources.import_roots]
-        environment["PYTHONPATH"] = os.pathsep.join(roots)
-    return environment
 
 
 def _say(text: str) -> None:

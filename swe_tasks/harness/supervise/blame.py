@@ -19,12 +19,8 @@ def blame_crash_or_hang(unfinished: list[int], last_started: int | None) -> int:
     return unfinished[0] if last_started is None else last_started
 
 
-def result_of_ending(
-    ending: Exited | TimedOut, output: str, timeout: float, *, is_short: bool = False
-) -> Finished:
+def result_of_ending(ending: Exited | TimedOut, output: str, why_stopped: str) -> Finished:
     """The outcome of whatever is blamed. Its text is the last output, and how the process ended."""
     if isinstance(ending, TimedOut):
-        limit = "the limit once a test has hung" if is_short else "the task's timeout"
-        cause = f"Stopped after {timeout:g} s, {limit}."
-        return Finished("timeout", f"{output}\n{cause}".strip())
+        return Finished("timeout", f"{output}\n{why_stopped}".strip())
     return Finished("crashed", f"{output}\nThe process {describe_exit(ending.code)}.".strip())

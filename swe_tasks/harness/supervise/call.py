@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from typing import Protocol
 
@@ -69,17 +68,26 @@ class Call:
         while has_more:
             self._schedule.start_process()
             process = self._supervisor.start_process(self._invocation)
-            with contextlib.closing(process):
-                self._supervisor.sandbox.limits.mark(process.pid)
-                event = process.next_event()
-                while not isinstance(event, (Exited, TimedOut)):
-                    self._handle(process, event)
-                    event = process.next_event()
-                must_resume = self._record_ending(process, event)
+            try:
+                must_resume = self._follow(process)
+            finally:
+                process.close()
+                if process.used_network:
+                    self._record.result.used_shared_network = True
             self._test_files.restore()
-            if process.used_network:
-                self._record.result.used_shared_network = True
             has_more = must_resume or self._schedule.move_on()
+
+    def _follow(self, process: CallProcess) -> bool:
+        """Handle a process's events up to its end. Return whether another must go on."""
+        self._supervisor.sandbox.limits.mark(process.pid)
+        event = process.next_event()
+        while not isinstance(event, (Exited, TimedOut)):
+            self._handle(process, event)
+            self._record.stop_if_decided()
+            event = process.next_event()
+        must_resume = self._record_ending(process, event)
+        self._record.stop_if_decided()
+        return must_resume
 
     def _handle(self, process: CallProcess, event: Event) -> None:
         if isinstance(event, Collecting):
@@ -150,7 +158,7 @@ class Call:
         for path in paths:
             self._record_uncollected(Uncollected(path, result.detail, is_not_found=False))
         if result.outcome == "timeout":
-            self._record.result.timeouts += paths
+            self._record.add_hung_collection(paths)
 
     def _record_end_of_program(self, process: CallProcess, ending: Exited | TimedOut) -> None:
         """Record how a process has ended after its last test."""

@@ -8,7 +8,7 @@ import stat
 import time
 from pathlib import Path
 
-from ..contract.limits import CAPTURE_BYTES, DETAIL_CHARACTERS, SECTION_BYTES
+from ..contract.limits import CAPTURE_BYTES, DETAIL_CHARACTERS, MAX_STRETCH, SECTION_BYTES
 from ..portable.events import (
     Capturing,
     Collected,
@@ -25,6 +25,7 @@ from ..portable.events import (
     TimedOut,
     UsedNetwork,
 )
+from ..system.clock import PatchClock
 from ..system.output_log import OutputLog, readable_end
 from ..system.processes import seconds_waiting_for_a_core
 from .blame import result_of_ending
@@ -32,7 +33,6 @@ from .fork_client import ForkClient
 
 _TICK_SECONDS = 0.05
 _CLEAN_UP_SECONDS = 10  # for the end of a process whose tests have failed already
-_MAX_STRETCH = 4  # times the timeout, on a machine so busy that the process waits for a core
 
 
 class CallProcess:
@@ -43,6 +43,7 @@ class CallProcess:
         interpreter: ForkClient,
         request: StartCall,
         output: OutputLog,
+        clock: PatchClock,
         timeout: float,
         short_timeout: float | None = None,
     ) -> None:
@@ -60,6 +61,7 @@ class CallProcess:
 
         self._interpreter = interpreter
         self._output = output
+        self._clock = clock
         self._timeout = timeout
         self._short_timeout = short_timeout
         self._is_in_fork = False
@@ -142,8 +144,7 @@ class CallProcess:
         texts = [_read_end(file) for file in self._capture_files]
         texts.append(self._output.close_section())
         output = "\n".join(filter(None, texts))[-DETAIL_CHARACTERS:]
-        limit = self._time_limit()
-        return result_of_ending(ending, output, limit, is_short=limit < self._timeout)
+        return result_of_ending(ending, output, self._why_stopped())
 
     def close(self) -> None:
         """Kill the process, with all that it has started."""
@@ -155,6 +156,14 @@ class CallProcess:
             return min(self._short_timeout, self._timeout)
         return self._timeout
 
+    def _why_stopped(self) -> str:
+        if self._clock.has_run_out:
+            return self._clock.describe()
+        seconds = self._time_limit()
+        if seconds < self._timeout:
+            return f"Stopped after {seconds:g} s, the limit once a test has hung."
+        return f"Stopped after {seconds:g} s, the task's timeout."
+
     def _wait_for_event(self) -> Event:
         """Wait for an event. Time that the process spends waiting for a core doesn't count."""
         seconds = self._time_limit()
@@ -163,14 +172,17 @@ class CallProcess:
         pid = self.pid or 0
         started = time.monotonic()
         waited_before = seconds_waiting_for_a_core(pid)
+        waited = 0.0
         allowed = seconds
-        while time.monotonic() < started + allowed:
+        while time.monotonic() < started + allowed and not self._clock.has_run_out:
             event = self._interpreter.next_event(time.monotonic() + _TICK_SECONDS)
+            newly_waited = max(seconds_waiting_for_a_core(pid) - waited_before - waited, 0)
+            self._clock.give_back(newly_waited)
             if not isinstance(event, TimedOut):
                 return event
             self._trim_capture_files()
-            waited = max(seconds_waiting_for_a_core(pid) - waited_before, 0)
-            allowed = min(seconds + waited, _MAX_STRETCH * seconds)
+            waited += newly_waited
+            allowed = min(seconds + waited, MAX_STRETCH * seconds)
         return TimedOut()
 
     def _trim_capture_files(self) -> None:

@@ -12,6 +12,7 @@ from ..policy.invocations import TEST_FILE
 from ..portable.children import end_children
 from ..portable.events import Preload, Preloaded, Warm
 from ..portable.invocation import Invocation
+from ..system.clock import PatchClock
 from ..system.network import SandboxNetwork
 from ..system.output_log import OutputLog
 from ..workspace.preloading import Preloading
@@ -28,7 +29,10 @@ _PREPARES_IMPORT = re.compile(rb"\b(environ|putenv|sys\.modules)\b")
 class InterpreterPool:
     """Keeps an interpreter for each of the latest sets of variables, flags and warm imports."""
 
-    def __init__(self, workspace: Workspace, output: OutputLog, network: SandboxNetwork) -> None:
+    def __init__(
+        self, workspace: Workspace, output: OutputLog, network: SandboxNetwork, clock: PatchClock
+    ) -> None:
+        self._clock = clock
         self._network = network
         self._workspace = workspace
         self._output = output
@@ -57,7 +61,7 @@ class InterpreterPool:
         if interpreter.preloaded != preloading.key:
             interpreter.unwind(1)
             interpreter.fork(Preload(project.preload))
-            deadline = time.monotonic() + max(timeout, _MIN_PRELOAD_SECONDS)
+            deadline = time.monotonic() + self._clock.left(max(timeout, _MIN_PRELOAD_SECONDS))
             if not isinstance(interpreter.next_event(deadline), Preloaded):
                 # Each file will meet the failure by itself, as under plain pytest.
                 interpreter.unwind(1)

@@ -17,6 +17,10 @@ from .sandbox_state import SandboxState
 _PROGRESS_SECONDS = 0.5
 
 
+class RunStoppedError(Exception):
+    """The patch has missed, and its limits want no more of the run."""
+
+
 class Record:
     """Fills `result`, and files the output under what has printed it."""
 
@@ -28,6 +32,8 @@ class Record:
         self.calls_of: defaultdict[str, set[int]] = defaultdict(set)  # the numbers, for each test
         self._sandbox = sandbox
         self._job = job
+        self._has_failed = False
+        self._has_hung = False
         self._next_progress = time.monotonic() + _PROGRESS_SECONDS
 
     def is_ignored(self, test: str) -> bool:
@@ -70,11 +76,13 @@ class Record:
         """Record a test's outcome. `pid` is its process, to see how much that has written."""
         if event.outcome in FAILING:
             self._sandbox.limits.check(test, event.detail, pid)
+            self._has_failed = True
         self._sandbox.output.close_section(f"{test}: {event.outcome}", event.detail)
         self.result.record(test, event.outcome, self._sandbox.workspace.shorten(event.detail))
         self.calls_of[test].add(self.result.calls)
         if event.outcome == "timeout":
             self.result.timeouts.append(test)
+            self._has_hung = True
         if event.failed_only_in_teardown:
             self.failed_only_in_teardown.add(test)
         if time.monotonic() > self._next_progress:
@@ -91,6 +99,20 @@ class Record:
             self.add_test(path + SESSION, failure)
         else:
             self.result.clean_sessions.append(path + SESSION)
+
+    def stop_if_decided(self) -> None:
+        """Raise `RunStoppedError` if there has been what the job's limits stop at."""
+        stop_at = self._job.limits.stop_at
+        if stop_at != "never" and self._has_hung:
+            raise RunStoppedError
+        if stop_at == "failure" and (self._has_failed or self.result.uncollected):
+            raise RunStoppedError
+
+    def add_hung_collection(self, paths: list[str]) -> None:
+        """Note the paths that were being collected when a process was stopped."""
+        self.result.timeouts += paths
+        if not set(paths).isdisjoint(self.result.uncollected):
+            self._has_hung = True
 
     def add_passed_canaries(self, checks: list[str]) -> None:
         self.result.passed_canaries = sorted({*self.result.passed_canaries, *checks})

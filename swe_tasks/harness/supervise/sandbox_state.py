@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..system.clock import PatchClock
 from ..system.limits import LimitWatch
 from ..system.network import SandboxNetwork
 from ..system.output_log import OutputLog
@@ -19,4 +20,5 @@ class SandboxState:
         self.output = output
         self.network = SandboxNetwork()
         self.limits = LimitWatch(workspace.folder)
-        self.interpreters = InterpreterPool(workspace, output, self.network)
+        self.clock = PatchClock()
+        self.interpreters = InterpreterPool(workspace, output, self.network, self.clock)

@@ -57,7 +57,7 @@ def run_script(
             start_new_session=True,
             preexec_fn=sandbox.network.enter,
         )
-        while output.wait_for(bash, timeout, or_else=[listener.fileno()]):
+        while output.wait_for(bash, sandbox.clock.left(timeout), or_else=[listener.fileno()]):
             # A call made in the background may still be waiting when bash ends.
             is_call_waiting = output.wait([listener.fileno()], 0)
             if not is_call_waiting:
@@ -71,7 +71,10 @@ def run_script(
                 shim.sendmsg([b"handled" if invocation else b"real"], [], socket.MSG_NOSIGNAL)
     bash.kill()
     bash.wait()
-    return f"{SCRIPT_STOPPED} {timeout:g} s, and was stopped\n{output.close_section(SCRIPT)}"
+    ending = output.close_section(SCRIPT)
+    if sandbox.clock.has_run_out:
+        return f"{SCRIPT_STOPPED} the rest of the patch's time, and was stopped\n{ending}"
+    return f"{SCRIPT_STOPPED} {timeout:g} s, and was stopped\n{ending}"
 
 
 def _listen(listener: socket.socket, folder: Path) -> None:

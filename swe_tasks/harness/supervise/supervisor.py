@@ -88,5 +88,7 @@ class Supervisor:
         # A second opinion never starts short: its hangs go unreported, so none is confirmed.
         is_short = self.has_hung or (self._job.starts_short and not self._first)
         short_timeout = self._job.short_timeout if is_short else None
-        output = self.sandbox.output
-        return CallProcess(interpreter, request, output, self._job.timeout, short_timeout)
+        sandbox = self.sandbox
+        return CallProcess(
+            interpreter, request, sandbox.output, sandbox.clock, self._job.timeout, short_timeout
+        )

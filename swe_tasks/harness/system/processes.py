@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import signal
 from pathlib import Path
+
+_CROWDED_LOAD = 4  # for each core
 
 
 def seconds_waiting_for_a_core(pid: int) -> float:
@@ -13,6 +16,11 @@ def seconds_waiting_for_a_core(pid: int) -> float:
     except (OSError, ValueError):
         return 0.0
     return int(waiting) / 1e9
+
+
+def is_machine_crowded() -> bool:
+    """Whether far more threads have lately waited for a core or the disk than there are cores."""
+    return os.getloadavg()[0] > _CROWDED_LOAD * (os.cpu_count() or 1)
 
 
 def describe_exit(code: int) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..contract.paths import RUNTIME_PYTHON_VARIABLE
+from ..contract.paths import RUNTIME_PYTHON_VARIABLE, STAND_INS
 
 # The answer has a line of its own, as an installed package may print when Python starts.
 _QUESTION = """
@@ -41,6 +41,12 @@ class Runtime:
 def runtime() -> Runtime:
     """The runtime that `RUNTIME_PYTHON_VARIABLE` names, or else the supervisor's own."""
     return _ask(os.path.abspath(os.environ.get(RUNTIME_PYTHON_VARIABLE) or sys.executable))
+
+
+def runtime_path() -> str:
+    """A PATH with the runtime's programs and then the caller's, but not an image's stand-ins."""
+    others = [folder for folder in os.environ["PATH"].split(os.pathsep) if folder != STAND_INS]
+    return os.pathsep.join([str(runtime().prefix / "bin"), *others])
 
 
 @cache

@@ -11,7 +11,7 @@ from ..contract.removal import remove_tree
 from ..policy.inherited import inherited_variables
 from ..policy.protected_files import is_configuration
 from .folders import CONFIGURATION, HOME, ROOT, SHIMS, SITE, TMP, TREE, VENV, VIEW
-from .runtime import runtime
+from .runtime import runtime, runtime_path
 from .sources import Sources
 from .tree_sync import Link, TreeSpec, TreeSync, copies
 from .venv import shims_spec, venv_spec
@@ -93,7 +93,7 @@ class Workspace:
 
     def environment(self, sources: Sources, repeat: int) -> dict[str, str]:
         """The whole environment of a build or a test. Little of the caller's own is in it."""
-        folders = [self.python.parent, runtime().prefix / "bin", os.environ["PATH"]]
+        folders = [self.python.parent, runtime_path()]
         return {
             **inherited_variables(),
             "PATH": os.pathsep.join(map(str, folders)),

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from swe_tasks.errors import MachineError
-from swe_tasks.harness.contract.job import Phase
+from swe_tasks.harness.contract.job import PatchLimits, Phase
 from swe_tasks.harness.contract.report import JobReport, RepeatResult
 from swe_tasks.harness.policy.protected_files import is_configuration, pytest_section
 from swe_tasks.task.notes import Note
@@ -14,6 +15,8 @@ from swe_tasks.verdict.grades import GradeFindings
 
 from .prepared_task import AppliedPatch, PreparedTask
 from .second_try import StartedJob, port_in_use
+
+NO_LIMITS = PatchLimits()
 
 _MIN_SHORT_TIMEOUT = 5  # seconds
 _SHORT_TIMEOUT_MARGIN = 10  # times the slowest test of the fixed phase
@@ -38,6 +41,11 @@ class PatchRun:
                 code, message = report.failure
                 return Note(code=code, message=message)
         return None
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        """Whether it was stopped at the limit on its time."""
+        return any(report.ran_out_of_time for report in self._all_reports)
 
     def check_machine(self) -> None:
         """Raise `MachineError` if the machine has kept the tests from showing what they would."""
@@ -131,6 +139,7 @@ class PatchRun:
             runs=self.runs("fixed"),
             required=required,
             not_built=self.not_built,
+            ran_out_of_time=self.ran_out_of_time,
         )
 
     @property
@@ -147,6 +156,7 @@ def run_patch(
     selected: Collection[str] = (),
     calls: int = 0,
     fresh: bool = False,
+    limits: PatchLimits = NO_LIMITS,
 ) -> PatchRun:
     """Apply and run a solution or a model's patch.
 
@@ -155,23 +165,25 @@ def run_patch(
     of its own.
     """
     fix = prepared.apply(patch, selected)
-    patch_run = _run_phases(prepared, fix, phases, repeat, calls=calls, fresh=fresh)
+    run = partial(_run_phases, prepared, phases, repeat, calls=calls, fresh=fresh, limits=limits)
+    patch_run = run(fix)
     # Only a run shows which files tests/test.sh selects, and those are protected too. If the patch
     # has edited one, run again without that edit.
     while not patch_run.selected.isdisjoint(fix.changes):
         fix = prepared.apply(patch, {*patch_run.selected, *fix.protected})
-        patch_run = _run_phases(prepared, fix, phases, repeat, calls=calls, fresh=fresh)
+        patch_run = run(fix)
     return patch_run
 
 
 def _run_phases(
     prepared: PreparedTask,
-    fix: AppliedPatch,
     phases: Sequence[Phase],
     repeat: int,
+    fix: AppliedPatch,
     *,
     calls: int,
     fresh: bool,
+    limits: PatchLimits,
 ) -> PatchRun:
     """Submit the jobs of all repeats of the phases, and wait for them."""
     traits = prepared.manifest.traits
@@ -199,7 +211,7 @@ def _run_phases(
     def start(phase: Phase) -> None:
         started[phase] = []
         for batch in batches:
-            job = prepared.job(phase, fix, batch, calls=calls)
+            job = replace(prepared.job(phase, fix, batch, calls=calls), limits=limits)
             if phase == "base":
                 short_timeout = _short_timeout(reports.get("fixed", []))
                 job = replace(job, short_timeout=short_timeout, starts_short=base_waits)

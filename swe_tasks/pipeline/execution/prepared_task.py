@@ -13,6 +13,7 @@ from swe_tasks.harness.contract.paths import translate_path
 from swe_tasks.harness.contract.report import JobReport
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.profiles import profile_for
+from swe_tasks.runners.cancellation import current_cancellation
 from swe_tasks.runners.environment import Environment
 from swe_tasks.runners.sandbox import JobRequest
 from swe_tasks.task.apply import apply_patch, without_protected
@@ -213,7 +214,9 @@ class PreparedTask:
         alone: bool = False,
     ) -> Future[JobReport]:
         """Queue a job, by default in the task's own environment."""
-        request = JobRequest(job, self.snapshot.archive, self.progress, self.task.id)
+        request = JobRequest(
+            job, self.snapshot.archive, self.progress, self.task.id, current_cancellation()
+        )
         return self.session.submit(
             environment or self.environment, request, fresh=fresh, alone=alone
         )

@@ -46,8 +46,8 @@ class StartedJob:
         report = self._first_try.result()
         confirmed = set()
         for other in earlier:
-            confirmed |= _doubts(other)
-        doubts = _doubts(report) - confirmed
+            confirmed |= _doubts(self._job, other)
+        doubts = _doubts(self._job, report) - confirmed
         if not doubts:
             return report
         logger.info("%s: running a job again alone, for %s", self._prepared.task.id, min(doubts))
@@ -64,13 +64,18 @@ def port_in_use(run: RepeatResult) -> str | None:
     return None
 
 
-def _doubts(report: JobReport) -> set[str]:
+def _doubts(job: Job, report: JobReport) -> set[str]:
     """What in a report other jobs may have caused."""
     doubts = set()
     if report.met_a_limit:
         doubts.add("a limit of the machine")
+    # A second try holds up all other jobs, and models' patches often hang.
+    doubts_timeouts = job.limits.stop_at == "never" or report.was_crowded
+    if doubts_timeouts and report.ran_out_of_time:
+        doubts.add("the limit on its time")
     for run in report.runs:
-        doubts.update(f"the timeout of {test}" for test in run.timeouts)
+        if doubts_timeouts:
+            doubts.update(f"the timeout of {test}" for test in run.timeouts)
         failures = _failures(run)
         if run.script_failure:
             failures.append("the script")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from swe_tasks import cache
 from swe_tasks.errors import PatchError
+from swe_tasks.harness.contract.job import PatchLimits
 from swe_tasks.pipeline import result_cache
 from swe_tasks.pipeline.error_notes import note_from_error
 from swe_tasks.pipeline.execution.locks import check_lock
@@ -16,14 +17,19 @@ from swe_tasks.task.folder import SOLUTION, Task
 from swe_tasks.task.model_patch import read_model_patch
 from swe_tasks.task.notes import Note
 from swe_tasks.text import as_utf8
-from swe_tasks.verdict.grades import Grade, GradeFindings, grade_for
+from swe_tasks.verdict.grades import TIME_LIMIT, Grade, GradeFindings, count_passed, grade_for
 from swe_tasks.verdict.models import with_fields
 
 from .control import CLASS_ISOLATION, check_solution, control_error, prepare_as_recorded
+from .options import DEFAULT_OPTIONS, GradeOptions
 
 
 def grade_patch(
-    task: Task, summary: VerdictSummary, patch: bytes, session: Session, *, use_cache: bool = True
+    task: Task,
+    summary: VerdictSummary,
+    patch: bytes,
+    session: Session,
+    options: GradeOptions = DEFAULT_OPTIONS,
 ) -> Grade:
     """Grade a patch against the valid task that `summary` describes.
 
@@ -32,34 +38,51 @@ def grade_patch(
     started = time.monotonic()
     try:
         prepared = PreparedTask.of_valid(task, session, summary)
-        key = result_cache.grade_key(prepared, summary, patch)
-        grade = result_cache.read(key, Grade) if use_cache else None
+        key = result_cache.grade_key(prepared, summary, patch, options.limits(summary))
+        grade = result_cache.read(key, Grade) if options.use_cache else None
         if grade is None:
-            grade = _controlled_grade(prepared, summary, patch, result_cache.logs_folder(key))
+            logs = result_cache.logs_folder(key)
+            grade = _controlled_grade(prepared, summary, patch, options, logs)
             grade = with_fields(
                 grade, reasons=_as_utf8(grade.reasons), warnings=_as_utf8(grade.warnings)
             )
             # With more memory or disk, the patch may do better.
-            if not any(reason.code == "machine-limit" for reason in grade.reasons):
+            if not grade.has_reason("machine-limit"):
                 result_cache.write(key, grade)
     except Exception as error:
         grade = grade_from_error(task.id, summary, error)
     seconds = round(time.monotonic() - started, 2)
-    return with_fields(grade, fidelity=summary.fidelity, seconds=seconds)
+    return with_fields(_with_task_facts(grade, summary), seconds=seconds)
 
 
-def grade_from_error(id: str, summary: VerdictSummary, error: Exception) -> Grade:
+def grade_from_error(id: str, summary: VerdictSummary | None, error: Exception) -> Grade:
     """The grade for a patch that could not be run, through no fault of its own."""
-    grade = grade_for(id, GradeFindings(error=note_from_error(error)))
-    return with_fields(grade, fidelity=summary.fidelity)
+    return error_grade(id, summary, note_from_error(error))
+
+
+def error_grade(id: str, summary: VerdictSummary | None, reason: Note) -> Grade:
+    """An `error` with this reason. Without a `summary`, nothing is known of the task."""
+    grade = grade_for(id, GradeFindings(error=reason))
+    return _with_task_facts(grade, summary) if summary else grade
+
+
+def _with_task_facts(grade: Grade, summary: VerdictSummary) -> Grade:
+    counts = grade.counts if grade.counts.fail_to_pass.total else count_passed(summary, [])
+    return with_fields(grade, fidelity=summary.fidelity, counts=counts)
 
 
 def _controlled_grade(
-    prepared: PreparedTask, summary: VerdictSummary, data: bytes, logs: Path
+    prepared: PreparedTask, summary: VerdictSummary, data: bytes, options: GradeOptions, logs: Path
 ) -> Grade:
     """Grade a patch. A miss raises `ControlError` if the task's solution misses too."""
     prepared = prepare_as_recorded(prepared, summary)
-    grade = _grade(prepared, summary, data, logs)
+    limits = options.limits(summary)
+    grade = _grade(prepared, summary, data, limits, logs)
+    if grade.has_reason(TIME_LIMIT):
+        # This machine may be slower than the one that has recorded the solution's time.
+        limits_here = options.limits(summary, check_solution(prepared, summary, options.timeout))
+        if limits_here != limits:
+            grade = _grade(prepared, summary, data, limits_here, logs)
     if grade.status == "unresolved" and data == prepared.task.data(SOLUTION):
         raise control_error(grade)
     if grade.status != "resolved":
@@ -69,7 +92,9 @@ def _controlled_grade(
     return grade
 
 
-def _grade(prepared: PreparedTask, summary: VerdictSummary, data: bytes, logs: Path) -> Grade:
+def _grade(
+    prepared: PreparedTask, summary: VerdictSummary, data: bytes, limits: PatchLimits, logs: Path
+) -> Grade:
     """Parse, apply and run a patch. A fault of the task or of the machine is raised."""
     id = prepared.task.id
     test_files = summary.test_files
@@ -87,17 +112,25 @@ def _grade(prepared: PreparedTask, summary: VerdictSummary, data: bytes, logs: P
     prepared.check_test_patch()
     try:
         patch_run = run_patch(
-            prepared, patch, ["fixed"], 1, selected=test_files, calls=summary.calls, fresh=True
+            prepared,
+            patch,
+            ["fixed"],
+            1,
+            selected=test_files,
+            calls=summary.calls,
+            fresh=True,
+            limits=limits,
         )
     except PatchError as error:
         return grade_for(id, GradeFindings(patch_error=note_from_error(error)), warnings=left_out)
     cache.write(logs / "fixed.log", patch_run.log("fixed"))
-    return grade_for(
+    grade = grade_for(
         id,
         patch_run.grade_findings(summary.required),
         warnings=[*left_out, *patch_run.protection_warnings(prepared, "The patch")],
         logs=str(logs),
     )
+    return with_fields(grade, counts=count_passed(summary, patch_run.runs("fixed")))
 
 
 def _as_utf8(notes: list[Note]) -> list[Note]:

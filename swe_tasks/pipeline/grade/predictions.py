@@ -26,6 +26,8 @@ class Prediction:
     patch: bytes
     line: int = 0  # in the file of predictions
     attempt: int = 1  # counts this model's predictions for this task
+    instruction: str = ""  # which one the model has had, if that is known
+    agent_error: str = ""  # why there is no patch, through no fault of the model
 
 
 def read_predictions(file: Path) -> tuple[list[Prediction], list[Problem]]:
@@ -41,9 +43,14 @@ def read_predictions(file: Path) -> tuple[list[Prediction], list[Problem]]:
             continue
         id = record["instance_id"].strip()
         model = (record.get("model_name_or_path") or "").strip() or file.stem
-        patch = _patch_bytes(record["model_patch"] or "")
+        patch = patch_bytes(record["model_patch"] or "")
         attempts[id.lower(), model] += 1
-        predictions.append(Prediction(id, model, patch, line, attempts[id.lower(), model]))
+        attempt = attempts[id.lower(), model]
+        instruction = record.get("instruction")
+        if instruction not in ("full", "brief"):  # other harnesses keep the text under that name
+            instruction = ""
+        agent_error = str(record.get("agent_error") or "")
+        predictions.append(Prediction(id, model, patch, line, attempt, instruction, agent_error))
     if not predictions:
         message = f"{file} holds no prediction. Give {_FORMS}."
         if problems:
@@ -52,7 +59,7 @@ def read_predictions(file: Path) -> tuple[list[Prediction], list[Problem]]:
     return predictions, problems
 
 
-def _patch_bytes(patch: str) -> bytes:
+def patch_bytes(patch: str) -> bytes:
     """A patch's bytes. JSON holds those that are not UTF-8 as lone surrogates."""
     return _NO_BYTE.sub("?", patch).encode(errors="surrogateescape")
 

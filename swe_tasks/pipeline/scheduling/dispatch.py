@@ -8,12 +8,20 @@ from .session import Session, TaskProgressFn
 
 
 def open_executor(
-    scheduler: str | None, runner: RunnerName, jobs: int | None, progress: TaskProgressFn
+    scheduler: str | None,
+    runner: RunnerName,
+    jobs: int | None,
+    progress: TaskProgressFn,
+    *,
+    linger: float = 3,
 ) -> Executor:
-    """An executor on the Dask scheduler at that address, or else here. The caller closes it."""
+    """An executor on the Dask scheduler at that address, or else here. The caller closes it.
+
+    A cluster's workers stay warm for `linger` seconds without work.
+    """
     if scheduler is None:
         return LocalExecutor(Session(runner, jobs, progress))
 
     from .dask.client import DaskExecutor  # Dask is optional, and slow to import
 
-    return DaskExecutor(scheduler, runner, jobs)
+    return DaskExecutor(scheduler, runner, jobs, linger)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
+from swe_tasks.runners.cancellation import Cancellation
 from swe_tasks.task.folder import Task
 
 from .session import Session
@@ -43,6 +44,9 @@ class Executor(Protocol):
 
     def run(self, calls: Mapping[_Key, Call[_Result]]) -> Iterator[tuple[_Key, _Result]]:
         """Start the calls in their order, and yield each one's key and result as it ends."""
+
+    def run_one(self, call: Call[_Result], cancellation: Cancellation) -> _Result:
+        """Wait for one call's result. Many threads may do this side by side."""
 
     def close(self) -> None:
         """Cancel the calls that have not started, and free what the executor holds."""

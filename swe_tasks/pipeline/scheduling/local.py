@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
+from swe_tasks.runners.cancellation import Cancellation
 from swe_tasks.task.folder import Task
 
 from .executor import Call, SessionCall
@@ -20,6 +21,10 @@ class LocalExecutor:
 
     def run(self, calls: Mapping[_Key, Call[_Result]]) -> Iterator[tuple[_Key, _Result]]:
         return self._session.map_unordered(lambda key: (key, self._call(calls[key])), calls)
+
+    def run_one(self, call: Call[_Result], cancellation: Cancellation) -> _Result:
+        with cancellation.applied():
+            return self._call(call)
 
     def close(self) -> None:
         self._session.close()

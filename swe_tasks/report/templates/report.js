@@ -24,12 +24,15 @@ if (filters) {
   filters.hidden = false;
 }
 
-const differ = document.getElementById("differ");
-if (differ) {
-  const apply = () => {
-    for (const row of document.querySelectorAll("[data-alike]")) row.hidden = differ.control.checked;
-  };
-  differ.addEventListener("input", apply);
-  addEventListener("pageshow", apply);
-  differ.hidden = false;
+const switches = [...document.querySelectorAll(".switch")];
+const applySwitches = () => {
+  const marks = switches.filter((label) => label.control.checked).map((label) => label.dataset.hides);
+  for (const row of document.querySelectorAll(".graded")) {
+    row.hidden = marks.some((mark) => row.hasAttribute(mark));
+  }
+};
+for (const label of switches) {
+  label.addEventListener("input", applySwitches);
+  label.hidden = false;
 }
+addEventListener("pageshow", applySwitches);

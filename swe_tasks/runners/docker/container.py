@@ -40,8 +40,8 @@ class Container(Sandbox):
             user="65534:65534",
             environment={"TMPDIR": "/work"},
             stdin_open=True,
-            labels={LABEL: "sandbox", _OWNER_LABEL: f"{socket.gethostname()}:{os.getpid()}"},
-            host_config=_host_config(client, environment.device),
+            labels=labels("sandbox"),
+            host_config=host_config(client, environment.device, read_only=True),
             use_config_proxy=False,
         )
         self._id: str = created["Id"]
@@ -51,7 +51,7 @@ class Container(Sandbox):
             self._attachment: Any = client.api.attach_socket(self._id, streams)
             client.api.start(self._id)
         except BaseException:
-            self._remove()
+            remove_container(client, self._id)
             raise
         # Docker's client may wrap the socket, and gives it the timeout of a request.
         connection = getattr(self._attachment, "_sock", self._attachment)
@@ -63,15 +63,8 @@ class Container(Sandbox):
         return f"container {self._id[:12]}"
 
     def _release(self) -> None:
-        self._remove()
+        remove_container(self._client, self._id)
         self._attachment.close()
-
-    def _remove(self) -> None:
-        """Remove the container, and wait until it has gone. The engine may be removing it too."""
-        with contextlib.suppress(*ENGINE_ERRORS):
-            self._client.api.remove_container(self._id, force=True)
-        with contextlib.suppress(*ENGINE_ERRORS):
-            self._client.api.wait(self._id, timeout=10, condition="removed")
 
     def _why_lost(self) -> str:
         stderr = self._output.stderr.decode(errors="replace")
@@ -82,7 +75,20 @@ class Container(Sandbox):
         )
 
 
-def _host_config(client: DockerClient, device: str) -> HostConfig:
+def remove_container(client: DockerClient, id: str) -> None:
+    """Remove a container, and wait until it has gone. The engine may be removing it too."""
+    with contextlib.suppress(*ENGINE_ERRORS):
+        client.api.remove_container(id, force=True)
+    with contextlib.suppress(*ENGINE_ERRORS):
+        client.api.wait(id, timeout=10, condition="removed")
+
+
+def labels(purpose: str) -> dict[str, str]:
+    """The labels by which `sweep_containers` knows a container and its owner."""
+    return {LABEL: purpose, _OWNER_LABEL: f"{socket.gethostname()}:{os.getpid()}"}
+
+
+def host_config(client: DockerClient, device: str, *, read_only: bool) -> HostConfig:
     """All that a container may and may not do."""
     memory = memory_limit()
     tmpfs_options = f"exec,mode=1777,size={memory}"
@@ -92,8 +98,8 @@ def _host_config(client: DockerClient, device: str) -> HostConfig:
     return client.api.create_host_config(
         auto_remove=True,
         network_mode="none",
-        read_only=True,
-        tmpfs={"/work": tmpfs_options, "/tmp": tmpfs_options},
+        read_only=read_only,
+        tmpfs={"/work": tmpfs_options, "/tmp": tmpfs_options} if read_only else None,
         cap_drop=["ALL"],
         security_opt=["no-new-privileges"],
         mem_limit=memory,

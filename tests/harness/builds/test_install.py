@@ -89,3 +89,11 @@ def test_an_export_builds_on_the_tasks_python(tmp_path):
         assert testbed.scores() == (1, 1)
         code = "import stats, sys; print(stats.least(), sys.version[:3])"
         assert testbed.shell(f".git/run python -c '{code}'", user="agent").endswith("1 3.6\n")
+        assert testbed.shell(f"python -c '{code}'", user="agent").endswith("1 3.6\n")
+
+        # What plain `python` writes stays, also while the edits don't build.
+        write = "python -c \"open('{}', 'a').write('{}')\""
+        testbed.shell(f"echo 'import stats' >try.py; {write.format('fast.c', '/*')}", user="agent")
+        assert "don't build" in testbed.shell(write.format("fast.c", "*/"), user="agent")
+        assert "don't build" not in testbed.shell("python /testbed/try.py", user="agent")
+        assert testbed.shell("tail -c 4 fast.c; git status -s") == "/**/ M fast.c\n?? try.py\n"

@@ -13,6 +13,7 @@ from swe_tasks.harness.contract.files import File
 from swe_tasks.pipeline.execution.rewind import _without_change
 from swe_tasks.pipeline.grade.eligibility import require_eligible
 from swe_tasks.pipeline.grade.one import grade_patch
+from swe_tasks.pipeline.grade.options import GradeOptions
 from swe_tasks.pipeline.verify.drift import drift
 from swe_tasks.pipeline.verify.one import VerifyOptions, verify_task
 from swe_tasks.task.folder import Task
@@ -53,7 +54,9 @@ def grade(task, session_for):
     def run(changes):
         session = session_for("local")
         summary = require_eligible(task, session)
-        return grade_patch(task, summary, diff(mini.BEFORE, changes), session, use_cache=False)
+        return grade_patch(
+            task, summary, diff(mini.BEFORE, changes), session, GradeOptions(use_cache=False)
+        )
 
     return run
 

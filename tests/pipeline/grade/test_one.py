@@ -14,6 +14,7 @@ from support.cheats import (
 )
 from swe_tasks.pipeline.grade.eligibility import require_eligible
 from swe_tasks.pipeline.grade.one import grade_patch
+from swe_tasks.pipeline.grade.options import GradeOptions
 from swe_tasks.task.folder import Task
 
 BASE = {"stats.py": BUGGY}
@@ -28,7 +29,9 @@ def grader(tmp_path_factory, session_for):
 
         def grade(patch, runner="local", use_cache=False):
             patch = patch if isinstance(patch, bytes) else diff(BASE, patch)
-            return grade_patch(task, summary, patch, session_for(runner), use_cache=use_cache)
+            return grade_patch(
+                task, summary, patch, session_for(runner), GradeOptions(use_cache=use_cache)
+            )
 
         return grade
 

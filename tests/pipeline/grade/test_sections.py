@@ -6,6 +6,7 @@ from support import BUGGY, FIXED, Link, codes, diff, write_task
 from swe_tasks.errors import PatchError
 from swe_tasks.pipeline.grade.eligibility import require_eligible
 from swe_tasks.pipeline.grade.one import grade_patch
+from swe_tasks.pipeline.grade.options import GradeOptions
 from swe_tasks.task.folder import Task
 from swe_tasks.task.patch import parse_patch
 
@@ -29,7 +30,7 @@ def section(kind, path):
 def grade(tmp_path_factory, session_for):
     task, session = Task(write_task(tmp_path_factory.mktemp("acme__stats-"))), session_for("local")
     summary = require_eligible(task, session)
-    return lambda patch: grade_patch(task, summary, patch, session, use_cache=False)
+    return lambda patch: grade_patch(task, summary, patch, session, GradeOptions(use_cache=False))
 
 
 @pytest.mark.parametrize("kind", MALFORMED)

@@ -36,6 +36,7 @@ class GraftBuild(OverlayBuild):
         super().__init__(context)
         self._job = context.sources.job
         self._store = context.store
+        self._clock = context.clock
         self._folder = context.workspace.folder
         self._built: Libraries | None = None  # known once `prepare` has succeeded
         job = self._job
@@ -107,7 +108,7 @@ class GraftBuild(OverlayBuild):
                 "bad-task",
                 'task.toml: no profile tells how to graft onto this wheel. Use build = "command".',
             )
-        return LibraryMaker(self._sources, self._overlay, config, self._store)
+        return LibraryMaker(self._sources, self._overlay, config, self._store, self._clock)
 
     def _marks(self, library: str) -> Path:
         """The file in which each function of a library sets a byte as it is entered."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from ...contract.files import Files
 from ...contract.hashing import content_hash
 from ...contract.job import GraftConfig, Phase
+from ...system.clock import PatchClock
 from ...system.store import Store
 from ...workspace.sources import Sources
 from ..overlay import Overlay
@@ -51,13 +52,18 @@ class LibraryMaker:
     """Makes the `Libraries` of a job's patch."""
 
     def __init__(
-        self, sources: Sources, overlay: Overlay, config: GraftConfig, store: Store
+        self,
+        sources: Sources,
+        overlay: Overlay,
+        config: GraftConfig,
+        store: Store,
+        clock: PatchClock,
     ) -> None:
         self._sources = sources
         self._overlay = overlay
         self._config = config
         self._store = store
-        self._toolchain = Toolchain(config, sources.site, store)
+        self._toolchain = Toolchain(config, sources.site, store, clock)
         self._entry_points = EntryPoints(config, sources.site, store)
 
     def get(self, scratch: Path, entered: Collection[str] = ()) -> Libraries:

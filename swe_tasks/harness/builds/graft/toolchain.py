@@ -19,6 +19,7 @@ from ...contract.hashing import content_hash
 from ...contract.job import GraftConfig
 from ...contract.limits import COMPILE_CPU_SECONDS, COMPILE_SECONDS, DETAIL_CHARACTERS
 from ...contract.report import JobFailedError
+from ...system.clock import PatchClock
 from ...system.store import Store
 from ...workspace.folders import SITE
 from .includes import Inputs
@@ -107,10 +108,13 @@ def _binutils_version() -> str:
 class Toolchain:
     """Compiles against the wheel in `site`, and puts each product into `store`."""
 
-    def __init__(self, config: GraftConfig, site: Path, store: Store) -> None:
+    def __init__(
+        self, config: GraftConfig, site: Path, store: Store, clock: PatchClock | None = None
+    ) -> None:
         self._config = config
         self._site = site
         self._store = store
+        self._clock = clock or PatchClock()
         # Relative paths keep objects and messages the same in every sandbox.
         self._flags = [
             *("-fPIC", "-O0", "-w", "-pipe", "-fmax-errors=5", *config.flags),
@@ -236,7 +240,8 @@ class Toolchain:
     def _run(self, folder: Path, *arguments: str) -> None:
         """Run g++ within its limits. Raise `OSError` if the machine is why it fails."""
         env = {"PATH": os.environ["PATH"], "TMPDIR": str(folder), "LC_ALL": "C"}
-        limits = f"ulimit -S -c 0 -t {COMPILE_CPU_SECONDS}; exec timeout -sKILL {COMPILE_SECONDS}"
+        seconds = self._clock.left(COMPILE_SECONDS) + 0.01  # to `timeout`, 0 means no limit
+        limits = f"ulimit -S -c 0 -t {COMPILE_CPU_SECONDS}; exec timeout -sKILL {seconds:.2f}"
         command = ["bash", "-c", f'{limits} g++ "$@"', "g++", *arguments]
         done = subprocess.run(
             command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False

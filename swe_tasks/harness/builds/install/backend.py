@@ -97,7 +97,8 @@ class Backend:
         command = [str(workspace.python), str(_CALL_HOOK), json.dumps(request)]
         # What a build downloads would be pinned by nothing.
         process = output.start(command, self._tree, self._environment, self._context.cut_off)
-        finished = output.wait_for(process, self._job.traits.budget_seconds)
+        seconds = self._context.clock.left(self._job.traits.budget_seconds)
+        finished = output.wait_for(process, seconds)
         self._context.end_strays()
         ending = workspace.shorten(output.close_section(f"{system.backend}: {hook}"))
         if not finished or not answer.exists():

@@ -1,6 +1,7 @@
 """The executor that runs tasks on a Dask cluster. Dask reruns what a lost worker held."""
 
 import logging
+import threading
 import uuid
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -10,6 +11,7 @@ from typing import TypeVar
 from swe_tasks import cache
 from swe_tasks.errors import MachineError
 from swe_tasks.pipeline.scheduling.executor import Call, SessionCall, TaskCall
+from swe_tasks.runners.cancellation import Cancellation
 from swe_tasks.runners.names import RunnerName
 from swe_tasks.task.folder import Task
 
@@ -29,11 +31,13 @@ _CALLS_PER_THREAD = 2  # that are under way at a time; each holds its packed tas
 class DaskExecutor:
     """An `Executor` on the workers of one scheduler. It connects when there is work."""
 
-    def __init__(self, address: str, runner: RunnerName, jobs: int | None) -> None:
+    def __init__(self, address: str, runner: RunnerName, jobs: int | None, linger: float) -> None:
+        """A worker keeps its session for `linger` seconds after its last call."""
         divert_dask_logs()
         check_address(address)
         self._address = address
-        self._config = WorkerConfig(uuid.uuid4().hex, cache.source_hash(), runner, jobs)
+        self._config = WorkerConfig(uuid.uuid4().hex, cache.source_hash(), runner, jobs, linger)
+        self._lock = threading.Lock()  # guards `_connection`
         self._connection: Connection | None = None
 
     def run(self, calls: Mapping[_Key, Call[_Result]]) -> Iterator[tuple[_Key, _Result]]:
@@ -47,10 +51,28 @@ class DaskExecutor:
             for key, call in unfinished.items():
                 yield key, call.on_error(error)
 
+    def run_one(self, call: Call[_Result], cancellation: Cancellation) -> _Result:
+        try:
+            connection = self._connect()
+            future = self._send(connection, call)
+            try:
+                while True:
+                    if connection.wait_for_any([future]):
+                        reply: WorkerReply[_Result] | None = connection.fetch(future)
+                        if reply is not None:
+                            return reply.result
+                    cancellation.check()
+                    connection.count_threads()  # it raises if there are no workers
+            finally:
+                future.release()  # so that a call that has not started never does
+        except Exception as error:
+            return call.on_error(error)
+
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        with self._lock:
+            if self._connection is not None:
+                self._connection.close()
+                self._connection = None
 
     def _run_connected(self, calls: Mapping[_Key, Call[_Result]]) -> Iterator[tuple[_Key, _Result]]:
         """Keep the workers supplied, and yield the results. Raise if the cluster fails."""
@@ -82,9 +104,13 @@ class DaskExecutor:
                 yield key, result
 
     def _connect(self) -> Connection:
-        if self._connection is None:
-            self._connection = Connection(self._address)
-        return self._connection
+        with self._lock:
+            if self._connection is not None and self._connection.is_lost:
+                self._connection.close()
+                self._connection = None
+            if self._connection is None:
+                self._connection = Connection(self._address)
+            return self._connection
 
     def _send(self, connection: Connection, call: Call[_Result]) -> DaskFuture:
         if isinstance(call, SessionCall):

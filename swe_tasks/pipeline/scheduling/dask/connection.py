@@ -41,6 +41,7 @@ class Connection:
     def __init__(self, address: str) -> None:
         self._address = address
         self._worker_last_seen = time.monotonic()
+        self.is_lost = False
         try:
             self._client = _dask.Client(address, set_as_default=False)
         except (OSError, RuntimeError, TypeError) as error:
@@ -70,6 +71,8 @@ class Connection:
 
     def submit(self, function: Callable[[], object]) -> DaskFuture:
         """Have a worker call the function."""
+        if not self._client.futures:  # while there was no work, nobody has looked for workers
+            self._worker_last_seen = time.monotonic()
         with self._talking_to_scheduler():
             return self._client.submit(function, key=f"swe-tasks-{uuid.uuid4().hex}")
 
@@ -116,4 +119,5 @@ class Connection:
             raise self._lost_scheduler() from error
 
     def _lost_scheduler(self) -> MachineError:
+        self.is_lost = True
         return MachineError(f"lost the scheduler at {self._address}", "Restart it, and run again.")

@@ -17,8 +17,6 @@ from .packed_task import PackedTask
 
 _Result = TypeVar("_Result")
 
-_LINGER_SECONDS = 3  # that a session waits for more work
-
 
 @dataclass(frozen=True)
 class WorkerConfig:
@@ -28,6 +26,7 @@ class WorkerConfig:
     source_hash: str
     runner: RunnerName
     jobs: int | None
+    linger: float  # the seconds that a session waits for more work
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ class WorkerReply(Generic[_Result]):
 class _SharedSession:
     session: Session
     users: int = 0
+    closer: threading.Timer | None = None  # runs while it has no user
 
 
 _lock = threading.Lock()  # guards `_sessions`, and their counts
@@ -97,12 +97,17 @@ def _using_session(config: WorkerConfig) -> Iterator[Session]:
             _sessions[config] = _SharedSession(_start_session(config))
         shared = _sessions[config]
         shared.users += 1
+        if shared.closer:
+            shared.closer.cancel()
     try:
         yield shared.session
     finally:
-        timer = threading.Timer(_LINGER_SECONDS, _release_session, [config])
-        timer.daemon = True
-        timer.start()
+        with _lock:
+            shared.users -= 1
+            if shared.users == 0:
+                shared.closer = threading.Timer(config.linger, _close_if_idle, [config])
+                shared.closer.daemon = True
+                shared.closer.start()
 
 
 def _start_session(config: WorkerConfig) -> Session:
@@ -112,12 +117,10 @@ def _start_session(config: WorkerConfig) -> Session:
     return Session(config.runner, jobs, worker_host=socket.gethostname())
 
 
-def _release_session(config: WorkerConfig) -> None:
-    """Count one user less, and close the session if that was the last."""
+def _close_if_idle(config: WorkerConfig) -> None:
     with _lock:
-        shared = _sessions[config]
-        shared.users -= 1
-        if shared.users > 0:
+        shared = _sessions.get(config)
+        if shared is None or shared.users > 0:
             return
         del _sessions[config]
     shared.session.close()

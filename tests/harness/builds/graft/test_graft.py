@@ -11,6 +11,7 @@ from swe_tasks import cache
 from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.grade.eligibility import require_eligible
 from swe_tasks.pipeline.grade.one import grade_patch
+from swe_tasks.pipeline.grade.options import GradeOptions
 from swe_tasks.task.folder import Task
 
 pytestmark = pytest.mark.paddle
@@ -33,7 +34,7 @@ class Bundled:
     def grade(self, patch):
         patch = patch if isinstance(patch, bytes) else diff(self.before, patch)
         summary = require_eligible(self.task, self.session)
-        return grade_patch(self.task, summary, patch, self.session, use_cache=False)
+        return grade_patch(self.task, summary, patch, self.session, GradeOptions(use_cache=False))
 
     def copy(self, folder, solution):
         shutil.copytree(self.task.folder, folder / "task")

@@ -11,6 +11,7 @@ from swe_tasks.harness.builds.graft import libraries, toolchain
 from swe_tasks.harness.builds.overlay import Overlay
 from swe_tasks.harness.contract.files import File
 from swe_tasks.harness.contract.job import GraftConfig, ProjectConfig
+from swe_tasks.harness.system.clock import PatchClock
 from swe_tasks.harness.system.store import Store
 from swe_tasks.harness.workspace.sources import Sources
 
@@ -23,7 +24,7 @@ def maker(tmp_path):
     def make(config=CONFIG, **job_fields):
         sources = Sources(make_job(**{"changes": UNIT, **job_fields}), tmp_path, None)
         store = Store(tmp_path / "store")
-        return libraries.LibraryMaker(sources, Overlay(sources), config, store)
+        return libraries.LibraryMaker(sources, Overlay(sources), config, store, PatchClock())
 
     return make
 
