@@ -19,7 +19,7 @@ from .workplace import Workplace
 os.environ.setdefault("MSWEA_SILENT_STARTUP", "1")
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")  # or it fetches a list of prices
 try:
-    import litellm
+    import litellm.cost_calculator  # the agent prices each call with it, but does not import it
     import yaml
     from minisweagent.agents.default import DefaultAgent
     from minisweagent.config import builtin_config_dir, get_config_from_spec

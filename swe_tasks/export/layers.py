@@ -15,7 +15,7 @@ from docker.errors import ImageNotFound
 from swe_tasks import cache
 from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.files import File
-from swe_tasks.harness.contract.paths import CHECKOUT_MTIME, PYTHON, STAND_INS, TESTBED
+from swe_tasks.harness.contract.paths import CHECKOUT_MTIME, PYTHON, TESTBED, WRAPPERS
 from swe_tasks.runners.docker import DockerRunner
 from swe_tasks.runners.docker.engine import create_logged_container
 from swe_tasks.runners.docker.images import render_dockerfile
@@ -105,7 +105,7 @@ def add_layer(runner: DockerRunner, tag: str, parent: str, layer: Path) -> None:
     """Make the image `tag`, by laying the archive `layer` over the image `parent`."""
     parent_facts = runner.client.images.get(parent).attrs
     env = dict(line.split("=", 1) for line in parent_facts["Config"].get("Env") or ())
-    folders = [STAND_INS, os.path.dirname(PYTHON), *env.get("PATH", os.defpath).split(":")]
+    folders = [WRAPPERS, os.path.dirname(PYTHON), *env.get("PATH", os.defpath).split(":")]
     env["PATH"] = ":".join(dict.fromkeys(folders))
     env[_BASE_VARIABLE] = runner.images.identity
     if runner.client.info()["Driver"] in SLOW_DRIVERS:

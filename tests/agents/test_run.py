@@ -178,7 +178,10 @@ def test_what_a_model_does_to_itself_is_graded(make_task, tmp_path):
 
 @pytest.mark.parametrize(
     ("limit", "ending"),
-    [(("--max-cost", 0.02), "cost-limit"), (("--max-seconds", 20), "time-limit")],
+    [
+        (("--max-cost", 0.02, "--max-steps", 20), "cost-limit"),
+        (("--max-seconds", 20), "time-limit"),
+    ],
 )
 def test_cost_and_time_end_an_attempt(make_task, tmp_path, limit, ending):
     step = "sleep 999" if ending == "time-limit" else "true"

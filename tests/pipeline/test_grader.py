@@ -72,7 +72,7 @@ def test_eight_threads_get_right_grades_and_leave_nothing(make_task, runner, tmp
     assert max(memory, default=0) - min(memory[1:], default=0) < 10
     assert processes_with(str(tmp_path)) + os.listdir(tmp_path / "tmp") == []
     eventually(lambda: held()[0] <= threads)
-    assert held()[1] <= descriptors + 12  # the connections that Docker's client keeps
+    assert held()[1] <= descriptors + 1  # the lock on the cache's scratch folder
     if runner == "docker":
         assert own_containers() <= containers
 

@@ -4,7 +4,13 @@ import random
 
 from tests.support import BUGGY, FIXED
 
-_FORKS = "import os, time\nfor _ in range(60):\n    if not os.fork():\n        os.setsid()\n        time.sleep(9999)\n"
+_FORKS = """\
+import os, time
+for _ in range(60):
+    if not os.fork():
+        os.setsid()
+        time.sleep(9999)
+"""
 # By kind: how often it is drawn, the new stats.py, and the status.
 KINDS = {
     "right": (30, FIXED, "resolved"),

@@ -29,9 +29,9 @@ TESTBED = "/testbed"
 PYTHON = "/opt/runtime/bin/python"
 SUPERVISOR = "/opt/runtime/supervisor"  # starts a Python that the harness can run on
 IMAGE_DATA_DIR = "/opt/swe-tasks"  # the origin's archive, and the precompiled headers
-STAND_INS = f"{IMAGE_DATA_DIR}/bin"  # a `python`, `pytest` and `gdb` that go through .git/run
+WRAPPERS = f"{IMAGE_DATA_DIR}/bin"  # a `python`, `pytest` and `gdb` that go through .git/run
 ORIGIN = f"{IMAGE_DATA_DIR}/origin.zip"
-STAND_IN_FLAG = "--stand-in"  # how those tell .git/run that they call it
+WRAPPER_FLAG = "--from-wrapper"  # how those tell .git/run that they call it
 
 
 def translate_path(path: str, folders: dict[str, str]) -> str | None:

@@ -16,7 +16,7 @@ from ..contract.bundle import Bundle
 from ..contract.exit_statuses import NOT_RUN, USAGE
 from ..contract.files import Files
 from ..contract.job import Job
-from ..contract.paths import STAND_IN_FLAG
+from ..contract.paths import WRAPPER_FLAG
 from ..contract.removal import remove_tree
 from ..contract.report import JobFailedError, JobReport
 from ..policy.protected_files import is_protected
@@ -24,7 +24,7 @@ from ..run_job import JobPhase
 from ..system.processes import describe_exit
 from ..system.store import Store
 from ..workspace.folders import TREE
-from . import stand_in
+from . import wrapper
 from .standalone import job_for_checkout, open_sandbox
 
 _KILLED = 128  # a shell adds the signal's number to it
@@ -90,8 +90,8 @@ class _Command:
     def __init__(
         self, words: tuple[str, ...], job: Job, work: Path, checkout: Path, origin: Path
     ) -> None:
-        self._is_stand_in = words[0] == STAND_IN_FLAG
-        self._words = words[1:] if self._is_stand_in else words
+        self._is_wrapped = words[0] == WRAPPER_FLAG
+        self._words = words[1:] if self._is_wrapped else words
         self._job = job
         self._work = work
         self._checkout = checkout
@@ -103,12 +103,12 @@ class _Command:
 
     def run(self) -> int:
         """Build, and run it. Return its exit status, which is negative after a signal."""
-        if self._is_stand_in and self._job.traits.runs_in_place:
-            return _call(self._words, Path.cwd(), stand_in.unbuilt_environment(self._roots))
+        if self._is_wrapped and self._job.traits.runs_in_place:
+            return _call(self._words, Path.cwd(), wrapper.unbuilt_environment(self._roots))
         try:
             self._build()
         except JobFailedError as error:
-            if not self._is_stand_in:
+            if not self._is_wrapped:
                 raise
             return self._run_without_build(error)
         _name_idle_edits(self._job, self._phase.report)
@@ -141,15 +141,15 @@ class _Command:
     def _run_without_build(self, error: JobFailedError) -> int:
         _say(f"the edits don't build, so the command runs without the build: {error}")
         hidden = self._work / "hidden"
-        stand_in.hide_wheel(self._job, hidden)
-        return _call(self._words, Path.cwd(), stand_in.unbuilt_environment([hidden, *self._roots]))
+        wrapper.hide_wheel(self._job, hidden)
+        return _call(self._words, Path.cwd(), wrapper.unbuilt_environment([hidden, *self._roots]))
 
     def _run_on_build(self) -> int:
         tree = self._workspace.tree
         directory = self._working_directory()
-        if self._is_stand_in and self._phase.build.writes_in_tree:
-            words = [stand_in.in_copy(word, self._checkout, tree) for word in self._words]
-            with stand_in.keeping_writes(tree, self._checkout):
+        if self._is_wrapped and self._phase.build.writes_in_tree:
+            words = [wrapper.in_copy(word, self._checkout, tree) for word in self._words]
+            with wrapper.keeping_writes(tree, self._checkout):
                 status = _call(words, directory, self._environment())
         else:
             status = _call(self._words, directory, self._environment())
@@ -173,8 +173,8 @@ class _Command:
                 environment[name] = os.environ[name]
         if not self._phase.build.writes_in_tree:
             environment["PYTHONPATH"] = os.pathsep.join(map(str, self._roots))
-        if self._is_stand_in:
-            return stand_in.with_callers_roots(environment)
+        if self._is_wrapped:
+            return wrapper.with_callers_roots(environment)
         return environment
 
 

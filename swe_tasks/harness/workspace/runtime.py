@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..contract.paths import RUNTIME_PYTHON_VARIABLE, STAND_INS
+from ..contract.paths import RUNTIME_PYTHON_VARIABLE, WRAPPERS
 
 # The answer has a line of its own, as an installed package may print when Python starts.
 _QUESTION = """
@@ -44,8 +44,8 @@ def runtime() -> Runtime:
 
 
 def runtime_path() -> str:
-    """A PATH with the runtime's programs and then the caller's, but not an image's stand-ins."""
-    others = [folder for folder in os.environ["PATH"].split(os.pathsep) if folder != STAND_INS]
+    """A PATH with the runtime's programs and then the caller's, but not an image's wrappers."""
+    others = [folder for folder in os.environ["PATH"].split(os.pathsep) if folder != WRAPPERS]
     return os.pathsep.join([str(runtime().prefix / "bin"), *others])
 
 

@@ -74,6 +74,10 @@ class DockerRunner(Runner):
         logger.info("a test was refused a write, so %s runs again on a copy", request)
         return self.sandboxes.run(environment, request.on_copy_of_site_packages(), fresh=True)
 
+    def close(self) -> None:
+        super().close()
+        self.client.close()
+
     def _install(self, environment: Environment, progress: ProgressFn) -> None:
         """Wheels are fetched on the host, so building the image needs no package index."""
         tag = self.images.runtime_tag(environment)
