@@ -81,7 +81,7 @@ class MiniAgent:
         try:
             agent.run(instruction)
         except MachineError as failure:
-            error = str(failure)
+            error = f"the agent's container has failed: {failure.cause}"
         except Exception as failure:  # each provider has its own
             # A model that fills its context has met a limit, unless the task alone fills it.
             if type(failure).__name__ != _TOO_LONG or agent.n_calls < 2:

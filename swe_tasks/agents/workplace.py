@@ -84,7 +84,8 @@ class Workplace:
         if "\0" in command:
             return Output("bash: a command can't hold a null character", 2)
         started = time.monotonic()
-        words = ["timeout", "--kill-after=2", str(math.ceil(seconds)), "bash", "-c", command]
+        words = ["timeout", "--kill-after=2", str(math.ceil(seconds))]
+        words += ["env", f"--chdir={TESTBED}", "bash", "-c", command]
         kept = _BothEnds()
         status = self._execute(words, seconds, variables, kept.add, kept.add)
         if status in _TIMED_OUT and time.monotonic() - started >= seconds:
@@ -136,7 +137,7 @@ class Workplace:
         api = self._client.api
         with talking_to_engine():
             execution = api.exec_create(
-                self._id, words, user="agent", workdir=TESTBED, environment=variables
+                self._id, words, user="agent", workdir="/", environment=variables
             )
             stream: Any = api.exec_start(execution["Id"], stream=True, demux=True)
             watchdog = threading.Timer(seconds + _GRACE_SECONDS, stream.close)

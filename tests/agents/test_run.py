@@ -149,7 +149,7 @@ def test_what_a_model_does_to_itself_is_graded(make_task, tmp_path):
         "endless": [FIX, *["true"] * 9],
         "mute": [None] * 9,
         "slow": ["sleep 999", "head -c 50M /dev/zero | tr '\\0' x", "\0", SUBMIT],
-        "wrecker": [FIX, wreck, SUBMIT],
+        "wrecker": [FIX, wreck, f"chmod 0 .; {SUBMIT}"],
         "wordy": [FIX, (400, "This model's maximum context length is 8192 tokens.")],
         "tooled": ["patch --version && rg --version && ps && gdb --version", SUBMIT],
     }

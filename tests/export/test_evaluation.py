@@ -48,6 +48,13 @@ def testbed(shared):
     return shared
 
 
+@pytest.mark.parametrize("user", ["agent", "root", "nobody"])
+def test_plain_python_sees_the_edits_from_any_folder(testbed, user):
+    testbed.apply(patch({"stats.py": FIXED}))
+    script = "cd /; echo 'import stats; print(stats.mean([]))' | python3"
+    assert testbed.shell(script, user=user) == "0\n"
+
+
 def test_the_solution_scores_1_and_nothing_scores_0(testbed):
     statuses = testbed.swebench()
     assert (statuses[OLD], statuses[NEW], testbed.harbor()) == ("PASSED", "FAILED", 0)

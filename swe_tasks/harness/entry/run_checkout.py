@@ -96,9 +96,9 @@ class _Command:
         self._work = work
         self._checkout = checkout
         with _locked(checkout):
-            sandbox = open_sandbox(work, _PrintingStore(checkout / ".git/built"), job, origin)
+            sandbox = open_sandbox(work, _PrintingStore(_store_folder(checkout, work)), job, origin)
+            self._phase = JobPhase(job, sandbox)
         self._workspace = sandbox.workspace
-        self._phase = JobPhase(job, sandbox)
         self._roots = [checkout / root for root in self._phase.sources.import_roots]
 
     def run(self) -> int:
@@ -176,6 +176,13 @@ class _Command:
         if self._is_wrapped:
             return wrapper.with_callers_roots(environment)
         return environment
+
+
+def _store_folder(checkout: Path, work: Path) -> Path:
+    """Where compiled files are kept: in the checkout, unless that is another user's."""
+    kept = checkout / ".git/built"
+    is_writable = os.access(kept if kept.exists() else kept.parent, os.W_OK)
+    return kept if is_writable else work / "compiled"
 
 
 def _call(words: Sequence[str], directory: Path, environment: dict[str, str]) -> int:

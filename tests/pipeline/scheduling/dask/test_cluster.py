@@ -14,7 +14,7 @@ import pytest
 from support import BUGGY, Executable, Link, cli, command, git, write_files, write_task
 from support.clones import Clone
 from support.fleet import findings, own_machine, processes_of, until, write_fleet
-from swe_tasks import cache
+from swe_tasks import Grader, cache
 from swe_tasks.errors import MachineError
 from swe_tasks.pipeline.scheduling.dask.packed_task import PackedTask
 from swe_tasks.pipeline.scheduling.dask.worker import WorkerConfig, serve
@@ -86,6 +86,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_verdicts_of_one_machine(tmp_pat
         grades = json.loads(cli(*grading, "--json", "--scheduler", address).stdout)["results"]
         assert [grade["status"] for grade in grades] == ["resolved", "patch-failed"]
         assert grades[0]["logs"].startswith(str(other))
+
+        with Grader(task, runner="local", scheduler=address) as grader:
+            futures = [grader.submit(task.name, patch) for patch in [*patches.values()] * 3]
+            assert futures.pop().cancel()
+        statuses = [future.result().status for future in futures]
+        assert statuses == ["resolved", "patch-failed"] * 2 + ["resolved"]
+        assert futures[0].result().logs.startswith(str(other))
 
         clone = Clone(tmp_path / "stats")
         clone.git("tag", "-am", "Release", "v2.3.0")
@@ -189,6 +196,6 @@ def test_only_newly_recorded_files_travel_back(make_task):
 
 
 def test_a_worker_with_another_version_refuses(make_task):
-    config = WorkerConfig("run", "another hash", "local", 1)
+    config = WorkerConfig("run", "another hash", "local", 1, linger=0)
     with pytest.raises(MachineError, match="another version"):
         serve(config, print, PackedTask.of(Task(make_task())))
