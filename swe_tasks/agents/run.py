@@ -162,7 +162,7 @@ class Run:
     def _warm_up(self, exported: ExportedTask, workplace: Workplace) -> None:
         """Make the project's first build outside the agent's time, and name any missing tool."""
         traits = exported.manifest.traits
-        if traits.prebuilds and not traits.overlays_wheel:
+        if traits.prebuilds:
             exported.prepared.progress("building the project")
             workplace.run("python -c pass", traits.budget_seconds)
         with self._lock:

@@ -28,6 +28,8 @@ EVERYDAY_TOOLS = ("patch", "rg", "ps", "gdb")
 
 # As process 1, bash also collects orphans. It ends when its stdin closes, so it can't outlive us.
 _STAY_ALIVE = "while read -r _; do :; done"
+# With one stream for both kinds of output, their order is kept.
+_IN_CHECKOUT = f'exec 2>&1; cd {TESTBED} && exec bash -c "$1"'
 # Nothing may change the files while they are read, and all must be readable.
 _TIDY_UP = f"kill -KILL -1; chmod u+rwx {TESTBED}; chmod -R u+rX {TESTBED}"
 _PRINT_EDITS = f"{IMAGE_DATA_DIR}/print_edits.py"
@@ -85,7 +87,7 @@ class Workplace:
             return Output("bash: a command can't hold a null character", 2)
         started = time.monotonic()
         words = ["timeout", "--kill-after=2", str(math.ceil(seconds))]
-        words += ["env", f"--chdir={TESTBED}", "bash", "-c", command]
+        words += ["bash", "-c", _IN_CHECKOUT, "bash", command]
         kept = _BothEnds()
         status = self._execute(words, seconds, variables, kept.add, kept.add)
         if status in _TIMED_OUT and time.monotonic() - started >= seconds:

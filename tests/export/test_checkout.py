@@ -98,6 +98,14 @@ def test_run_builds_first_and_shows_why_a_build_fails(make_task, checkout):
     assert "stats.txt" in done.stderr
 
 
+def test_run_shows_a_compilers_error_that_the_build_has_passed_over(make_task, checkout):
+    toml = "[runtime]\nbuild = 'command'\ncommand = 'cc -c optional.c || true'\n"
+    folder = checkout(make_task(base={"optional.c": "int x;\n"}, toml=toml))
+    write_files(folder, {"optional.c": "int x = y;\n"})
+    done = run(folder, "true")
+    assert (done.returncode, "optional.c:1:9: error" in done.stderr) == (0, True)
+
+
 def test_diff_takes_ignored_sources_and_leaves_what_tools_made(make_task, checkout):
     folder = checkout(make_task(base={".gitignore": "build/\nlib/\n*.log\n*.so\n"}))
     write_files(folder, {"stats.py": FIXED})

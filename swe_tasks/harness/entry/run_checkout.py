@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -28,6 +29,8 @@ from . import wrapper
 from .standalone import job_for_checkout, open_sandbox
 
 _KILLED = 128  # a shell adds the signal's number to it
+_COMPILER_ERROR = re.compile(r"^\S+:\d+:\d+: (?:fatal )?error: .*", re.MULTILINE)
+_ERRORS_SHOWN = 5
 _WIDENED = "the command has entered more code that your edits change, and that was not compiled."
 _HELP = """\
 usage: .git/run COMMAND [ARGUMENT...]
@@ -112,6 +115,9 @@ class _Command:
                 raise
             return self._run_without_build(error)
         _name_idle_edits(self._job, self._phase.report)
+        # A project may go on without an extension that does not compile.
+        for line in _COMPILER_ERROR.findall(self._phase.report.build_log)[:_ERRORS_SHOWN]:
+            _say(f"the build has gone on after this: {line}")
 
         status = self._run_on_build()
         while self._phase.build.widen():
