@@ -63,6 +63,8 @@ def agent_run(attempt: Attempt, trajectory: dict[str, Any], settings: AgentSetti
         ending = "step-limit" if steps >= settings.max_steps else "cost-limit"
     messages: list[Message] = []
     for message in trajectory.get("messages", []):
+        if message.get("extra", {}).get("interrupt_type") == "FormatError":
+            messages.append(_refused_answer(message["extra"].get("response")))
         if message.get("role") not in ("system", "exit"):
             limit = _SHOWN_CHARACTERS if messages else _SHOWN_PROMPT_CHARACTERS
             messages.append(_shown(message, limit))
@@ -99,6 +101,15 @@ def _shown(message: dict[str, Any], limit: int) -> Message:
     commands = [_cut(str(action.get("command")), limit) for action in extra.get("actions", [])]
     role = "prompt" if message.get("role") == "user" else "model"
     return Message(role=role, text=_cut(content, limit), commands=commands)
+
+
+def _refused_answer(response: Any) -> Message:
+    """An answer without a valid command. The agent keeps it only as the provider has sent it."""
+    try:
+        text = response["choices"][0]["message"]["content"]
+    except (LookupError, TypeError):
+        text = response
+    return Message(role="model", text=_cut(str(text or ""), _SHOWN_CHARACTERS))
 
 
 def _cut(text: str, limit: int) -> str:

@@ -143,6 +143,15 @@ def test_failures_are_errors_that_a_second_run_mends_and_no_key_is_written(make_
     assert "This is step 2." in (out / "report.html").read_text()
 
 
+def test_a_provider_that_keeps_failing_is_given_up(make_task, tmp_path):
+    calls = []
+    with model_server(lambda call: calls.append(call) or (401, "No such key.")) as address:
+        options = ("--attempts", 12, "--workers", 1)
+        done, summary = run([make_task()], "m", address, tmp_path / "out", *options)
+    assert (done.returncode, len(calls), statuses(summary)) == (3, 8, ["error"] * 12)
+    assert "No such key." in summary["results"][-1]["reasons"][0]["message"]
+
+
 def test_what_a_model_does_to_itself_is_graded(make_task, tmp_path):
     wreck = "rm -rf .git; chmod 0 stats.py; (while :; do echo >>log; done &) >&- 2>&-; kill -9 1"
     plans = {
@@ -172,6 +181,7 @@ def test_what_a_model_does_to_itself_is_graded(make_task, tmp_path):
         "tooled": ("submitted", "empty-patch"),
     }
     assert "support tool calls" in done.stderr
+    assert grades["mute"]["agent"]["messages"][1]["text"] == "This is step 1."
     assert "stopped after 10 s" in outputs(grades["slow"])[0]
     assert outputs(grades["tooled"])[0].endswith("[exit status 0]")
 
