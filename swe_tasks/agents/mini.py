@@ -6,6 +6,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from swe_tasks.errors import MachineError, UsageError
@@ -136,10 +137,13 @@ class _Environment(DockerEnvironment):  # type: ignore[misc]  # its base is unty
 def _read_spec(spec: str) -> dict[str, Any]:
     name = spec.partition("=")[0]  # the value may be a key
     try:
-        config = get_config_from_spec(spec)
+        if os.path.isfile(spec):  # the agent itself finds a file only if it ends in .yaml
+            config = yaml.safe_load(Path(spec).read_bytes())
+        else:
+            config = get_config_from_spec(spec)
     except FileNotFoundError:
         raise UsageError(
-            f"--config {name} does not exist. Name a .yaml file, or give KEY=VALUE."
+            f"--config {name} does not exist. Name a YAML file, or give KEY=VALUE."
         ) from None
     except (ValueError, yaml.YAMLError) as error:
         mark = getattr(error, "problem_mark", None)

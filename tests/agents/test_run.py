@@ -117,12 +117,15 @@ def test_failures_are_errors_that_a_second_run_mends_and_no_key_is_written(make_
             return 401, f"Incorrect API key: {call.authorization}"
         return [f"env; cat /proc/*/environ\n{FIX}", SUBMIT][call.step]
 
-    options = ("--attempts", 2, "--instruction", "brief", "--debug")
+    config = tmp_path / "mine.yml"
+    config.write_bytes(b"\xef\xbb\xbfagent:\r\n  system_template: Be careful.\r\n")
+    options = ("--attempts", 2, "--instruction", "brief", "--config", config, "--debug")
     with model_server(script) as address:
         done, summary = run(tasks, "m", address, out, *options)
         assert (done.returncode, statuses(summary)) == (3, ["resolved"] * 2 + ["error"] * 2)
         assert summary["scores"][0]["errored"] == [tasks[1].name]
         assert {call.authorization for call in calls} == {f"Bearer {KEY}"}
+        assert calls[0].messages[0]["content"] == "Be careful."
         assert any("in brief" in call.prompt for call in calls)
         assert [grade["instruction"] for grade in summary["results"]] == ["brief"] * 2 + [
             "full"
