@@ -165,9 +165,8 @@ def _full_config(settings: AgentSettings, base_url: str, own: dict[str, Any]) ->
     if base_url:
         name = f"openai/{name.removeprefix('openai/')}"
         arguments["api_base"] = base_url
-        os.environ.setdefault(
-            "OPENAI_API_KEY", "none"
-        )  # the client wants one, if the server doesn't
+        # The client wants a key, even if the server doesn't.
+        os.environ.setdefault("OPENAI_API_KEY", "none")
     defaults = {"model": {"cost_tracking": "ignore_errors", "model_kwargs": arguments}}
     flags = {
         "model": {"model_name": name},
