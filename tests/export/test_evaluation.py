@@ -78,7 +78,7 @@ def test_another_fix_scores_1_beside_edits_that_have_no_effect(testbed):
     edits["averages.py"] = "def mean(values):\n    return sum(values) / max(len(values), 1)\n"
     testbed.apply(patch(edits))
     testbed.shell("ln -s /usr/bin/python3 python; mkfifo pipe; truncate -s 1G core", user="agent")
-    testbed.shell("python -m venv --without-pip sandbox", user="agent")
+    testbed.shell("python -I -m venv --without-pip sandbox", user="agent")
     assert testbed.scores() == (1, 1)
     assert "sandbox (a virtual environment) is left out" in testbed.log
     assert "sandbox" not in testbed.shell(".git/diff 2>/dev/null", user="agent")

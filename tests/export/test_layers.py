@@ -40,6 +40,6 @@ def test_a_layer_keeps_owners_modes_and_times(session_for, tmp_path, monkeypatch
 
     assert settings["StopSignal"] == "SIGKILL"
     assert shown.splitlines() == [
-        *("/testbed", "/opt/runtime/bin", "50000 755", "50000 777"),
+        *("/testbed", "/opt/swe-tasks/bin", "50000 755", "50000 777"),
         *("50000 755 1600000000", "50000 644 1600000000"),
     ]

@@ -38,5 +38,6 @@ def test_the_archive_is_whole_though_the_folders_times_change(session_for, tmp_p
             *("etc", "etc/profile.d", "home", "opt"),
             *("etc/passwd", "etc/shadow", "etc/group", "etc/gitconfig"),
             *("etc/profile.d/swe-tasks.sh", "home/agent"),
-            *("opt/swe-tasks", "opt/swe-tasks/all.gch", "opt/swe-tasks/built"),
+            *("opt/swe-tasks", "opt/swe-tasks/all.gch", "opt/swe-tasks/bin"),
+            *("opt/swe-tasks/bin/gdb", "opt/swe-tasks/built"),
         ]

@@ -30,7 +30,8 @@ class Testbed:
         return docker(*call, stdin=stdin, check=check).stdout.decode()
 
     def reset(self):
-        self.shell("git checkout -q . && git clean -fdxq", user="agent")
+        self.shell("git clean -fdxq")  # as root, whose Python may have left bytecode
+        self.shell("git checkout -q .", user="agent")
 
     def apply(self, patch):
         self.shell("git apply", user="agent", stdin=patch)

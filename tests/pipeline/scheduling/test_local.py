@@ -42,7 +42,7 @@ def test_closing_cancels_the_calls_that_have_not_started(tmp_path):
 
 def test_a_bug_in_one_tasks_check_is_its_problem_and_exits_with_3(make_task, monkeypatch, capsys):
     monkeypatch.setattr("signal.signal", lambda *arguments: None)
-    monkeypatch.setattr("swe_tasks.pipeline.grade.many.require_eligible", raise_a_bug)
+    monkeypatch.setattr("swe_tasks.pipeline.grade.many.require_gradable", raise_a_bug)
     assert main(["grade", "gold", "--tasks", str(make_task()), "--runner", "local", "--json"]) == 3
     [problem] = json.loads(capsys.readouterr().out)["problems"]
     assert problem["code"] == "task-error"
