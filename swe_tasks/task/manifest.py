@@ -107,6 +107,8 @@ TreePath = Annotated[str, AfterValidator(_check_tree_path)]
 # Validated like a `Literal` of the builds that are registered.
 BuildName = Annotated[str, GetPydanticSchema(lambda *_: core_schema.literal_schema(list(BUILDS)))]
 Device = Literal["cpu", "cuda", "xpu"]
+Upstream = Literal["agrees", "stricter", "differs", "none"]
+Split = Literal["test", "unfixed"]  # unfixed: no release holds a fix, so no model has seen one
 
 
 class _Table(BaseModel):
@@ -122,6 +124,9 @@ class Source(_Table):
     base_commit: str | None = None
     created_at: date | None = None  # the fix's date
     version: str | None = None  # the project's, such as "2.3"
+    upstream: Annotated[Upstream, _AnyCase] | None = None  # how its fix stands to the tests
+    upstream_note: str = ""  # for the README
+    split: Annotated[Split, _AnyCase] = "test"
 
 
 class Origin(_Table):
@@ -205,10 +210,19 @@ class Unobservable(_Table):
     reason: Annotated[str, Field(min_length=1)]
 
 
+class Equivalent(_Table):
+    """A mutant of the solution that is as right as the solution."""
+
+    file: TreePath
+    line: Annotated[str, Field(min_length=1)]  # as the mutant has it
+    reason: Annotated[str, Field(min_length=1)]
+
+
 class Strength(_Table):
     """[strength]: what `verify --strength` is to excuse."""
 
     unobservable: list[Unobservable] = []
+    equivalent: list[Equivalent] = []
 
 
 class Manifest(_Table):

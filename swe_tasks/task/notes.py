@@ -38,6 +38,7 @@ WarningCode = Literal[
     "rewound",
     "script-failed",
     "stale-lock",
+    "surviving-mutant",
     "unpublished",
     "unstable-id",
     "wheel-holds-fix",

@@ -37,7 +37,7 @@ class Check(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["control", "hunk", "wrong-fix", "right-fix"]
+    kind: Literal["control", "hunk", "mutant", "wrong-fix", "right-fix"]
     name: str
     holds: bool
     detail: str

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from swe_tasks.errors import PatchError
+from swe_tasks.harness.contract.job import PatchLimits
 from swe_tasks.pipeline.execution.patch_run import PatchRun, run_patch
 from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.task.apply import without_protected
@@ -14,17 +15,19 @@ from swe_tasks.task.patch import Hunk, Patch, Section
 from swe_tasks.verdict.grades import status_for
 from swe_tasks.verdict.hunks import why_harmless
 from swe_tasks.verdict.models import Check, TaskResult
+from swe_tasks.verdict.mutants import Mutant, choose_mutants
 from swe_tasks.verdict.strength import with_strength_checks
 
 
 def check_strength(prepared: PreparedTask, solved: PatchRun, result: TaskResult) -> TaskResult:
-    """The valid result with a check for each hunk of the solution, and for each other fix."""
+    """The valid result with a check for each hunk of the solution, mutant and other fix."""
     prepared.progress("checking the tests' strength")
     checker = _Checker(prepared, solved, result)
     hunks = _without_each_hunk(checker.solution)
     wrong_fixes = prepared.task.other_fixes(WRONG_FIXES)
     right_fixes = prepared.task.other_fixes(RIGHT_FIXES)
     work = [partial(checker.check_hunk, section, hunk, rest) for section, hunk, rest in hunks]
+    work += [partial(checker.check_mutant, mutant) for mutant in checker.mutants()]
     work += [partial(checker.check_other_fix, name, is_right=False) for name in wrong_fixes]
     work += [partial(checker.check_other_fix, name, is_right=True) for name in right_fixes]
     with ThreadPoolExecutor(prepared.session.jobs) as pool:
@@ -90,6 +93,28 @@ class _Checker:
             "it under [[strength.unobservable]]",
         )
 
+    def mutants(self) -> list[Mutant]:
+        """Wrong fixes made from those of the solution's files that the tests have run."""
+        changes = self._solved.fix.changes
+        idle = self._solved.not_exercised
+        files = {path: file.data for path, file in changes.items() if file and path not in idle}
+        return choose_mutants(self.solution, files)
+
+    def check_mutant(self, mutant: Mutant) -> Check:
+        """Check that the tests reject a mutant, or that the task declares it to be right."""
+        name = f"{SOLUTION}:{mutant.line} ({mutant.path}) with `{mutant.text}`"
+        check = partial(Check, kind="mutant", name=name)
+        for declared in self._prepared.manifest.strength.equivalent:
+            if (declared.file, declared.line.strip()) == (mutant.path, mutant.text):
+                return check(holds=True, detail=f"as right as the solution: {declared.reason}")
+        if rejection := self._rejection_reason(self._run(mutant.patch)):
+            return check(holds=True, detail=f"rejected, as {rejection}")
+        return check(
+            holds=False,
+            detail="the tests accept this change. Add a test, or declare the line under "
+            "[[strength.equivalent]]",
+        )
+
     def check_other_fix(self, name: str, *, is_right: bool) -> Check:
         """Check that the tests accept a right fix, or reject a wrong one."""
         check = partial(Check, kind="right-fix" if is_right else "wrong-fix", name=name)
@@ -103,7 +128,13 @@ class _Checker:
 
     def _run(self, patch: Patch) -> PatchRun:
         return run_patch(
-            self._prepared, patch, ["fixed"], 1, selected=self._protected, calls=self._result.calls
+            self._prepared,
+            patch,
+            ["fixed"],
+            1,
+            selected=self._protected,
+            calls=self._result.calls,
+            limits=PatchLimits(stop_at="failure"),
         )
 
     def _rejection_reason(self, patch_run: PatchRun) -> str | None:
@@ -113,12 +144,10 @@ class _Checker:
             return None
         if patch_run.failure:
             return "the build fails"
-        misses = patch_run.runs("fixed")[0].misses(required)
+        misses = patch_run.runs("fixed")[0].misses_worth_naming(required)
         if not misses:
             return "a canary passed, or the script failed"
-        if len(misses) == 1:
-            return f"{misses[0]} did not pass"
-        return f"{misses[0]} and {len(misses) - 1} more did not pass"
+        return f"{misses[0]} did not pass"
 
     def _harmless_reason(self, section: Section, hunk: Hunk | None, rest: PatchRun) -> str | None:
         """Why no test could notice the loss of the hunk, as the task declares or the code shows."""

@@ -8,6 +8,11 @@ from swe_tasks.profiles.profile import Licence, Profile
 
 _SHIMS = Path(__file__).parent / "shims"
 _OTHER_BACKENDS = "gpu|gpudnn|kps|xpu|onednn|custom|cutlass|spmd_rules"
+_COMMON_HEADERS = [
+    "paddle/phi/backends/cpu/cpu_context.h",
+    "paddle/phi/core/kernel_registry.h",
+    "paddle/phi/core/infermeta_utils.h",
+]
 
 PADDLE = Profile(
     repo="PaddlePaddle/Paddle",
@@ -79,11 +84,7 @@ PADDLE = Profile(
                 path.relative_to(_SHIMS).as_posix(): path.read_text()
                 for path in sorted(_SHIMS.rglob("*.h"))
             },
-            precompile=[
-                "paddle/phi/backends/cpu/cpu_context.h",
-                "paddle/phi/core/kernel_registry.h",
-                "paddle/phi/core/infermeta_utils.h",
-            ],
+            precompile=_COMMON_HEADERS,
             exports=["_ZN3phi*InferMeta*", "_ZN3phi*KernelI*"],
             must_keep=r"TouchKernelSymbolFor_|^_ZN3phi.*InferMeta",
             entry_libraries=["paddle/base/libpaddle.so*", "paddle/libs/libphi*.so"],
@@ -93,6 +94,18 @@ PADDLE = Profile(
                 r"([A-Z]\w*?)(?:Kernel|(?<=InferMeta))[<(]"
             ),
             entry_source=r"\bvoid\s+([A-Z]\w*?)(?:Kernel)?\(|\b([A-Z]\w*?)(?:Kernel)?\s*[,)]",
+            kernel_headers=rf"paddle/phi/kernels/(?!(.*/)?({_OTHER_BACKENDS})/).*(?<!\.cu)\.h",
+            kernel_definition=r"\bvoid\s+([A-Z]\w*)\([^;{}]*\)\s*\{",
+            kernel_symbol=(
+                r"phi::KernelImpl<(?P<type>void \(\*\)\(phi::CPUContext const&.*?\)), &\(void "
+                r"(?P<namespace>phi(?:::[a-z_]+)*)::(?P<name>\w+)(?P<arguments><.*?>)"
+                r"\(phi::CPUContext const&.*>::Compute\(phi::KernelContext\*\)"
+            ),
+            kernel_instance=(
+                r"template struct phi::KernelImpl<\g<type>, &\g<namespace>::\g<name>\g<arguments>>;"
+            ),
+            kernel_prelude=_COMMON_HEADERS,
+            own_symbols=["_ZN3phi", "_ZNK3phi"],
         ),
     ),
 )

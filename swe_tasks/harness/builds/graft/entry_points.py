@@ -5,18 +5,13 @@ A tripwire takes a function's symbol. It sets a byte of a shared file, and jumps
 
 from __future__ import annotations
 
-import json
 import platform
 import re
-import subprocess
-import tempfile
 from collections import defaultdict
 from functools import cached_property
-from pathlib import Path
 
-from ...contract.hashing import content_hash
 from ...contract.job import GraftConfig
-from ...system.store import Store
+from .wheel_symbols import WheelSymbols
 
 # For each processor. They use only registers that a call may overwrite and that hold no argument.
 _TRIPWIRE = {
@@ -45,12 +40,11 @@ extern "C" void graft_connect(void* library, const char* path) {
 
 
 class EntryPoints:
-    """The entry points of the wheel in `site`, by the names that its sources give them."""
+    """The entry points of a wheel, by the names that its sources give them."""
 
-    def __init__(self, config: GraftConfig, site: Path, store: Store) -> None:
+    def __init__(self, config: GraftConfig, wheel: WheelSymbols) -> None:
         self._config = config
-        self._site = site
-        self._store = store
+        self._wheel = wheel
 
     def defined_in(self, source: str) -> set[str]:
         """The entry points that a unit with this text seems to define. It errs towards too many."""
@@ -73,28 +67,13 @@ class EntryPoints:
 
     @cached_property
     def _symbols(self) -> dict[str, list[str]]:
-        """The mangled symbols of each entry point. They are read once for each wheel."""
-        config = self._config
-        name = content_hash(".json", config.entry_libraries, config.entry_symbol)
-        stored = self._store.get(name)
-        if stored:
-            return dict(json.loads(stored.read_text()))
-        symbols = defaultdict(set)
-        for pattern in config.entry_libraries:
-            for library in self._site.glob(pattern):
-                for mangled, demangled in zip(_exports(library), _exports(library, "--demangle")):
-                    found = re.match(config.entry_symbol, demangled)
-                    if found:
-                        symbols[found[1]].add(mangled)
-        table = {entry: sorted(mangled) for entry, mangled in symbols.items()}
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, name).write_text(json.dumps(table))
-            self._store.put(name, Path(folder, name))
-        return table
+        """The mangled symbols of each entry point."""
+        return self._wheel.remembered("entry points", self._find_symbols)
 
-
-def _exports(library: Path, *options: str) -> list[str]:
-    """The functions that `library` offers, in the order of its table."""
-    command = ["nm", "--dynamic", "--defined-only", "--no-sort", *options, str(library)]
-    rows = (line.split(maxsplit=2) for line in subprocess.check_output(command).splitlines())
-    return [name.decode() for _, kind, name in rows if kind in (b"T", b"W")]
+    def _find_symbols(self) -> dict[str, list[str]]:
+        symbols = defaultdict(list)
+        for mangled, demangled in sorted(self._wheel.functions().items()):
+            found = re.match(self._config.entry_symbol, demangled)
+            if found:
+                symbols[found[1]].append(mangled)
+        return symbols

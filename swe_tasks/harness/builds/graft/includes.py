@@ -17,12 +17,13 @@ Inputs = dict[str, File]
 class Includes:
     """The include graph of some files. It ignores `#if`, so it errs towards seeing too much."""
 
-    def __init__(self, sources: Sources, overlaid: Files) -> None:
+    def __init__(self, sources: Sources, overlaid: Files, generated: Files | None = None) -> None:
         self._sources = sources
+        self.generated = generated or {}  # units that no snapshot holds
         self._overlaid = overlaid  # what takes the place of the wheel's files
         # A file that the patch adds is there only if it is overlaid.
         added = {path for path in sources.changes if not sources.snapshot(path)}
-        self._paths = sources.paths - added
+        self._paths = (sources.paths - added) | self.generated.keys()
         self._direct: dict[str, list[str]] = {}
 
     def exists(self, path: str) -> bool:
@@ -64,6 +65,8 @@ class Includes:
         if path in self._overlaid:
             # The wheel's copy of a deleted header must not be found in its place.
             return self._overlaid[path] or File.of(f'#error "{path} has been deleted"\n')
+        if path in self.generated:
+            return self.generated[path]
         if self._sources.is_installed(path):
             return None
         return self._sources.snapshot(path)

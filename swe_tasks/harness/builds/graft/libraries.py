@@ -14,15 +14,18 @@ from pathlib import Path
 from ...contract.files import Files
 from ...contract.hashing import content_hash
 from ...contract.job import GraftConfig, Phase
+from ...contract.report import JobFailedError
 from ...system.clock import PatchClock
 from ...system.store import Store
 from ...workspace.sources import Sources
 from ..overlay import Overlay
 from .entry_points import EntryPoints
+from .generated_units import generated_units
 from .includes import Includes
 from .objects import CompiledUnit, Unit, check_nothing_borrowed, check_nothing_lost, compile_units
 from .plan import GraftPlan
-from .toolchain import Symbol, Toolchain, symbols
+from .toolchain import Symbol, Toolchain, symbols, undefined_symbols
+from .wheel_symbols import WheelSymbols
 
 # These run as the library is loaded, so they don't show that a test has used a unit.
 _STARTUP = re.compile(r"_GLOBAL__|_Z\d+__static_initialization")
@@ -64,7 +67,8 @@ class LibraryMaker:
         self._config = config
         self._store = store
         self._toolchain = Toolchain(config, sources.site, store, clock)
-        self._entry_points = EntryPoints(config, sources.site, store)
+        self._wheel = WheelSymbols(config, sources.site, store)
+        self._entry_points = EntryPoints(config, self._wheel)
 
     def get(self, scratch: Path, entered: Collection[str] = ()) -> Libraries:
         """The libraries for tests that call the entry points `entered`.
@@ -118,17 +122,21 @@ class LibraryMaker:
 
     def _make(self, entered: Collection[str]) -> Libraries:
         sources = self._sources
-        base = Includes(sources, self._overlay.files("base"))
-        fixed = Includes(sources, self._overlay.files("fixed"))
+        generated: Files = {}
+        if any(re.search(self._config.headers, path) for path in sources.changes):
+            generated = generated_units(sources, self._config, self._wheel, self._entry_points)
+        base = Includes(sources, self._overlay.files("base"), generated)
+        fixed = Includes(sources, self._overlay.files("fixed"), generated)
         unpatched = Includes(sources, self._overlay.without_patch())
         plan = self._plan(fixed, sources.changes_to_build(), entered)
         rewound_plan = self._plan(unpatched, sources.job.rewound, entered)
-        unit_lists = [
-            self._units(rewound_plan.units if sources.job.rewound else (), unpatched),
-            self._units(plan.units, base),
-            self._units(plan.units, fixed),
-        ]
         with ThreadPoolExecutor(sources.job.compile_jobs) as pool:
+            plan.units -= self._unusable(self._units(plan.units & generated.keys(), base), pool)
+            unit_lists = [
+                self._units(rewound_plan.units if sources.job.rewound else (), unpatched),
+                self._units(plan.units, base),
+                self._units(plan.units, fixed),
+            ]
             all_units = [unit for units in unit_lists for unit in units]
             compiled = compile_units(all_units, self._toolchain, self._store, pool)
             rewound, before, after = (
@@ -179,6 +187,26 @@ class LibraryMaker:
             name = self._toolchain.object_name(path, inputs, with_precompiled=with_precompiled)
             units.append(Unit(path, inputs, with_precompiled, name))
         return units
+
+    def _unusable(self, generated: list[Unit], pool: ThreadPoolExecutor) -> set[str]:
+        """Those of the generated units that can't be compiled or loaded, even without the patch.
+
+        Their headers lean on what only the project's own sources hold, which is no patch's fault.
+        """
+        if any(unit.with_precompiled for unit in generated):
+            self._toolchain.precompile()
+
+        def is_unusable(unit: Unit) -> bool:
+            file = self._store.get(unit.object_name)
+            headers = self._toolchain.precompile() if unit.with_precompiled else None
+            try:
+                file = file or self._toolchain.compile(unit.path, unit.inputs, headers)
+            except JobFailedError:
+                return True
+            return self._wheel.hides(undefined_symbols(file))
+
+        answers = pool.map(is_unusable, generated)
+        return {unit.path for unit, answer in zip(generated, answers) if answer}
 
     def _users(self, units: Collection[str], phases: list[Includes]) -> dict[str, list[str]]:
         """For each changed file that the graft takes in, the units that hold it."""

@@ -16,6 +16,7 @@ from ...contract.job import GraftConfig
 from ...contract.limits import FEW_GRAFT_UNITS, MAX_GRAFT_UNITS
 from ...workspace.sources import Sources
 from .entry_points import EntryPoints
+from .generated_units import declaration_of, is_generated
 from .includes import Includes
 
 _END_OF_DEFINITION = re.compile(r"^\}.*$", re.MULTILINE)
@@ -50,8 +51,8 @@ class GraftPlan:
         self.inline_functions: set[str] = set()  # those of the headers that have changed
         if sources.job.snapshot_is_runtime_wheel:
             self.units = self._all_units  # all come from base/ or the patch
-            return
-        for path in sorted(set(changed) - self._all_units):
+            self._all_units = set(includes.generated)
+        for path in sorted(changed):
             if re.search(config.headers, path):
                 self._add_users(path)
         self.watched.difference_update(entered)
@@ -74,7 +75,7 @@ class GraftPlan:
         unwatchable = []
         wanted = []
         for user in users:
-            names = self._entry_points.defined_in(self._includes.text(user))
+            names = self._entry_points.defined_in(self._declarations(user))
             if not names.isdisjoint(self._entered):
                 wanted.append(user)
             elif not names and user in levels[0]:
@@ -84,6 +85,10 @@ class GraftPlan:
         for user in [*wanted, *unwatchable]:
             if len(self.units) < MAX_GRAFT_UNITS:
                 self.units.add(user)
+
+    def _declarations(self, unit: str) -> str:
+        """The text that names a unit's entry points."""
+        return declaration_of(unit) if is_generated(unit) else self._includes.text(unit)
 
     def _users_by_distance(self, header: str) -> list[list[str]]:
         """The users that include `header` directly, then through one more file, and so on.
