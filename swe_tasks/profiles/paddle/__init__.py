@@ -94,7 +94,7 @@ PADDLE = Profile(
                 r"([A-Z]\w*?)(?:Kernel|(?<=InferMeta))[<(]"
             ),
             entry_source=r"\bvoid\s+([A-Z]\w*?)(?:Kernel)?\(|\b([A-Z]\w*?)(?:Kernel)?\s*[,)]",
-            kernel_headers=rf"paddle/phi/kernels/(?!(.*/)?({_OTHER_BACKENDS})/).*(?<!\.cu)\.h",
+            kernel_headers=rf"paddle/phi/kernels/(?!(.*/)?({_OTHER_BACKENDS}|funcs)/).*\.h",
             kernel_definition=r"\bvoid\s+([A-Z]\w*)\([^;{}]*\)\s*\{",
             kernel_symbol=(
                 r"phi::KernelImpl<(?P<type>void \(\*\)\(phi::CPUContext const&.*?\)), &\(void "
