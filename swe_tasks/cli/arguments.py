@@ -2,9 +2,10 @@
 
 import argparse
 import math
+from typing import get_args
 
 from swe_tasks.runners.names import RUNNER_NAMES, RunnerName
-from swe_tasks.task.manifest import MAX_TIMEOUT
+from swe_tasks.task.manifest import MAX_TIMEOUT, Split
 
 
 def positive(text: str) -> int:
@@ -30,6 +31,19 @@ def add_tasks(parser: argparse.ArgumentParser) -> None:
         metavar="TASK",
         help="a task folder, a folder of them, or an id or PR number "
         "(default: all in ./tasks, or else the bundled tasks)",
+    )
+
+
+def add_split(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--split", choices=get_args(Split), help="only the tasks of this split")
+
+
+def add_instruction(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--instruction",
+        choices=["full", "brief"],
+        default="full",
+        help="brief is the symptom alone, for the tasks that have it (default: full)",
     )
 
 

@@ -15,9 +15,17 @@ from swe_tasks.export.rendered_task import RenderedTask
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.runners.names import RunnerName
 from swe_tasks.task.discover import find_tasks
+from swe_tasks.task.sets import in_split, set_version
 from swe_tasks.text import count, one_line
 
-from .arguments import add_json, add_patch_timeout, add_runner, add_tasks
+from .arguments import (
+    add_instruction,
+    add_json,
+    add_patch_timeout,
+    add_runner,
+    add_split,
+    add_tasks,
+)
 from .terminal import ProgressDisplay, console, is_stdout, print_json
 
 _FORMATS = {"swebench": swebench, "parquet": parquet, "harbor": harbor}
@@ -27,6 +35,7 @@ _PREFIX = re.compile(r"[a-z0-9][a-z0-9._-]*(:[0-9]+)?(/[a-z0-9]+(([._]|__|-+)[a-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_tasks(parser)
+    add_split(parser)
     add = parser.add_argument
     add("--format", required=True, choices=_FORMATS, help="whose format to write")
     add(
@@ -43,6 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="PREFIX",
         help="a registry to name the images under, such as ghcr.io/acme",
     )
+    add_instruction(parser)
     add_patch_timeout(parser)
     add_runner(parser)
     add_json(parser)
@@ -51,8 +61,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     to_stdout = is_stdout(args.out)
     _check_options(args, to_stdout=to_stdout)
+    folders = in_split(find_tasks(args.tasks), args.split)
+    options = ExportOptions(
+        instruction=args.instruction,
+        image_prefix=args.image_prefix,
+        timeout=args.timeout,
+        set_version=set_version(folders),
+    )
     with cache.scratch() as scratch:
-        exported_tasks, left_out = _export(args, scratch, to_stdout=to_stdout)
+        exported_tasks, left_out = _export(args, folders, options, scratch)
         if to_stdout:
             swebench.write_rows(exported_tasks, sys.stdout)
 
@@ -62,6 +79,7 @@ def run(args: argparse.Namespace) -> int:
     out.print(one_line(_summary(args, len(exported_tasks), to_stdout=to_stdout)), soft_wrap=True)
     if args.json:
         print_json(
+            set_version=options.set_version,
             tasks=[{"id": task.id, "image": task.image} for task in exported_tasks],
             left_out=[{"id": task.id, "reason": task.reason} for task in left_out],
         )
@@ -95,16 +113,15 @@ def _check_options(args: argparse.Namespace, *, to_stdout: bool) -> None:
 
 
 def _export(
-    args: argparse.Namespace, scratch: Path, *, to_stdout: bool
+    args: argparse.Namespace, folders: list[Path], options: ExportOptions, scratch: Path
 ) -> tuple[list[RenderedTask], list[LeftOut]]:
-    """Choose the tasks, write their files and build their images, as the options ask."""
-    folders = find_tasks(args.tasks)
+    """Write the tasks' files and build their images, as the options ask."""
+    to_stdout = is_stdout(args.out)
     writer = _FORMATS[args.format]
     target = Path(args.out)
     if not to_stdout:
         writer.check(target)
     runner: RunnerName = "docker" if args.build_images else args.runner
-    options = ExportOptions(image_prefix=args.image_prefix, timeout=args.timeout)
     with ProgressDisplay(len(folders)) as progress, Session(runner, args.jobs, progress) as session:
         exported_tasks, left_out = select_exportable(
             folders, session, writer.entry, scratch, options

@@ -11,9 +11,10 @@ from swe_tasks.pipeline.grade.options import GradeOptions
 from swe_tasks.pipeline.grade.predictions import read_predictions
 from swe_tasks.pipeline.scheduling.dispatch import open_executor
 from swe_tasks.task.discover import find_tasks
+from swe_tasks.task.sets import in_split
 from swe_tasks.verdict.grades import Problem
 
-from .arguments import add_json, add_patch_timeout, add_runner, add_scheduler
+from .arguments import add_json, add_patch_timeout, add_runner, add_scheduler, add_split
 from .scores import announce_grade, print_grading
 from .terminal import ProgressDisplay, console, print_json
 
@@ -32,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="TASK",
         help="task folders, folders of them, or ids (default: ./tasks, or else the bundled tasks)",
     )
+    add_split(parser)
     add(
         "--only-predicted",
         action="store_true",
@@ -49,7 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     source, names = _predictions_and_tasks(args)
-    folders = find_tasks(names)
+    named = find_tasks(names)
+    folders = in_split(named, args.split)
     options = GradeOptions(
         use_cache=not args.no_cache, timeout=args.timeout, fail_fast=args.fail_fast
     )
@@ -58,6 +61,8 @@ def run(args: argparse.Namespace) -> int:
         predictions = gold_predictions(folders)
     else:
         predictions, unread = read_predictions(Path(source))
+    other_split = {folder.name.lower() for folder in set(named) - set(folders)}
+    predictions = [item for item in predictions if item.id.lower() not in other_split]
     with (
         ProgressDisplay(len(predictions)) as progress,
         closing(open_executor(args.scheduler, args.runner, args.jobs, progress)) as executor,

@@ -6,8 +6,9 @@ from typing import TypedDict
 from swe_tasks.errors import TaskError
 from swe_tasks.task.discover import find_tasks
 from swe_tasks.task.folder import Task
+from swe_tasks.task.sets import in_split, set_version
 
-from .arguments import add_json, add_tasks
+from .arguments import add_json, add_split, add_tasks
 from .terminal import console, print_json, status, table
 
 
@@ -21,16 +22,19 @@ class _Row(TypedDict):
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_tasks(parser)
+    add_split(parser)
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    rows = [_describe(Task(folder)) for folder in find_tasks(args.tasks)]
+    folders = in_split(find_tasks(args.tasks), args.split)
+    rows = [_describe(Task(folder)) for folder in folders]
     if args.json:
-        print_json(tasks=rows)
+        print_json(set_version=set_version(folders), tasks=rows)
     else:
         cells = [_cells(row) for row in rows]
         console().print(table(["Task", "Recorded", "Build", "Wheel", "Title"], cells))
+        console().print(f"Version of the set: {set_version(folders)}")
     return 0
 
 

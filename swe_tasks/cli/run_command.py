@@ -15,15 +15,26 @@ from swe_tasks.pipeline.grade.options import GradeOptions
 from swe_tasks.pipeline.result_file import AgentRun
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.discover import find_tasks
+from swe_tasks.task.sets import in_split
 from swe_tasks.text import count, one_line
 
-from .arguments import add_jobs, add_json, add_patch_timeout, add_tasks, positive, seconds
+from .arguments import (
+    add_instruction,
+    add_jobs,
+    add_json,
+    add_patch_timeout,
+    add_split,
+    add_tasks,
+    positive,
+    seconds,
+)
 from .scores import announce_grade, print_grading
 from .terminal import ProgressDisplay, console, print_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_tasks(parser)
+    add_split(parser)
     add = parser.add_argument
     add(
         "--model",
@@ -40,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="an OpenAI-compatible server with that model",
     )
     add("--attempts", type=positive, default=1, metavar="K", help="for each task (default: 1)")
-    add("--instruction", choices=["full", "brief"], default="full", help="default: full")
+    add_instruction(parser)
     add(
         "--max-steps", type=positive, default=250, metavar="N", help="for an attempt (default: 250)"
     )
@@ -79,7 +90,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folders = find_tasks(args.tasks)
+    folders = in_split(find_tasks(args.tasks), args.split)
     out = RunFolder(args.out)
     out.check_is_ours()
     settings = AgentSettings(**{name: getattr(args, name) for name in AgentSettings.model_fields})

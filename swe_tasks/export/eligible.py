@@ -12,11 +12,12 @@ from swe_tasks.pipeline.execution.prepared_task import PreparedTask
 from swe_tasks.pipeline.grade.control import CLASS_ISOLATION, prepare_as_recorded
 from swe_tasks.pipeline.grade.eligibility import read_or_verify, require_eligible
 from swe_tasks.pipeline.scheduling.session import Session
-from swe_tasks.task.folder import DRAFT_MARK, INSTRUCTION, Task
+from swe_tasks.task.folder import BRIEF_INSTRUCTION, DRAFT_MARK, INSTRUCTION, Task
 from swe_tasks.text import one_line
 
 from .exported_task import DEFAULT_OPTIONS, ExportedTask, ExportOptions
 from .images import origin_tag, task_tag
+from .instructions import instruction_kind
 from .rendered_task import RenderedTask
 
 
@@ -41,6 +42,9 @@ def prepare_export(
             f"Warning: {one_line(task.id)}/{INSTRUCTION} is still a draft, and may not say all "
             "that the tests demand. Rewrite it before you score a model."
         )
+        session.progress("", warning)
+    if instruction_kind(task, options.instruction) != options.instruction:
+        warning = f"Warning: {one_line(task.id)} has no {BRIEF_INSTRUCTION}. The full one serves."
         session.progress("", warning)
     return ExportedTask(prepared, summary, options)
 

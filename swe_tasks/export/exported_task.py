@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from swe_tasks.harness.contract.bundle import Bundle
 from swe_tasks.harness.contract.exit_statuses import NOT_RUN
@@ -20,7 +20,7 @@ from swe_tasks.task.origins import origin_without
 from swe_tasks.task.snapshot import Snapshot
 
 from .git_objects import clean_patch
-from .instructions import instruction_for
+from .instructions import instruction_for, instruction_kind
 from .scripts import program, render
 
 # What SWE-bench's log parser would drop or join, or would take for one of its markers.
@@ -32,6 +32,17 @@ def name_in_a_log(test: str) -> str:
     return _LOST_IN_A_LOG.sub(lambda found: f"%{ord(found[0]):02X}", test)
 
 
+class Labels(TypedDict):
+    """What every format says of a task, to divide or compare scores by."""
+
+    build: str
+    fidelity: str
+    split: str
+    upstream: str
+    instruction_kind: str
+    set_version: str
+
+
 class Runtime(NamedTuple):
     """Where `.git/run` may find the task's Python, and the origin's archive beside it."""
 
@@ -41,11 +52,12 @@ class Runtime(NamedTuple):
 
 @dataclass(frozen=True)
 class ExportOptions:
-    """What the user has chosen for all tasks."""
+    """What holds for all tasks of an export."""
 
     instruction: str = "full"  # or "brief", for the tasks that have such a one
     image_prefix: str = ""  # a registry's, with its last slash
     timeout: float | None = None  # as in `grade`
+    set_version: str = ""
 
 
 DEFAULT_OPTIONS = ExportOptions()
@@ -71,6 +83,18 @@ class ExportedTask:
     def instruction(self) -> str:
         """What a model in the task's image is told."""
         return instruction_for(self.prepared.task, self.options.instruction, in_image=True)
+
+    @property
+    def labels(self) -> Labels:
+        source = self.manifest.source
+        return Labels(
+            build=self.summary.build,
+            fidelity=self.summary.fidelity,
+            split=source.split,
+            upstream=source.upstream or "",
+            instruction_kind=instruction_kind(self.prepared.task, self.options.instruction),
+            set_version=self.options.set_version,
+        )
 
     @property
     def limits(self) -> PatchLimits:

@@ -62,7 +62,6 @@ def _files(exported: ExportedTask) -> dict[str, File]:
 def _configuration(exported: ExportedTask) -> dict[str, object]:
     """Harbor's own task.toml."""
     manifest = exported.manifest
-    summary = exported.summary
     building = manifest.traits.budget_seconds
     # Our own limit comes first, so that a hang scores 0 and is not an error. It can stretch on a
     # busy machine, and the tests may run again on a copy of the runtime.
@@ -77,8 +76,7 @@ def _configuration(exported: ExportedTask) -> dict[str, object]:
             "title": manifest.title,
             "created_at": exported.created_at,
             "version": exported.version,
-            "build": summary.build,
-            "fidelity": summary.fidelity,
+            **exported.labels,
         },
         "agent": {"timeout_sec": _AGENT_SECONDS, "user": "agent"},
         "verifier": {"timeout_sec": 60.0 + building + testing, "user": "root"},

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from swe_tasks import settings
-from swe_tasks.errors import TaskError
+from swe_tasks.errors import TaskError, UsageError
 from swe_tasks.pipeline.grade.eligibility import check_eligible, recorded_verdict
 from swe_tasks.pipeline.scheduling.session import Session
 from swe_tasks.task.discover import find_tasks
@@ -30,6 +30,7 @@ class LoadedTask:
     instruction: str = field(repr=False)
     folder: Path = field(repr=False)
     solution: str | None = field(default=None, repr=False)  # a patch, if it was asked for
+    split: str = "public"
 
     @cached_property
     def image(self) -> str:
@@ -44,23 +45,28 @@ class LoadedTask:
             return task_tag(prepare_export(Task(self.folder), session))
 
 
-def load_tasks(*tasks: str | os.PathLike[str], with_solutions: bool = False) -> list[LoadedTask]:
+def load_tasks(
+    *tasks: str | os.PathLike[str], with_solutions: bool = False, instruction: str = "full"
+) -> list[LoadedTask]:
     """Read tasks, without running or downloading anything.
 
     A task is a folder, a folder of them, or an id or PR number in the default set. One that can't
     be read, or whose `verified.json` bars it from scoring a model, is left out with a warning.
+    With `instruction="brief"`, the tasks that have a brief instruction give that.
     """
+    if instruction not in ("full", "brief"):
+        raise UsageError(f'instruction must be "full" or "brief", not {instruction!r}.')
     settings.load()
     loaded = []
     for folder in find_tasks(tasks):
         try:
-            loaded.append(_load(Task(folder), with_solution=with_solutions))
+            loaded.append(_load(Task(folder), instruction, with_solution=with_solutions))
         except TaskError as error:
             logger.warning("%s", one_line(f"{folder} is left out: {error}"))
     return loaded
 
 
-def _load(task: Task, *, with_solution: bool) -> LoadedTask:
+def _load(task: Task, instruction: str, *, with_solution: bool) -> LoadedTask:
     recorded = recorded_verdict(task)
     if recorded and recorded.verdict != "error":
         check_eligible(recorded)
@@ -72,7 +78,8 @@ def _load(task: Task, *, with_solution: bool) -> LoadedTask:
         title=task.manifest.title,
         repo=task.manifest.repo,
         build=task.manifest.runtime.build,
-        instruction=instruction_for(task, "full", in_image=True),
+        instruction=instruction_for(task, instruction, in_image=True),
         folder=task.folder,
         solution=solution,
+        split=task.manifest.source.split,
     )

@@ -7,15 +7,15 @@ from typing import TextIO, TypedDict
 
 from swe_tasks.errors import UsageError
 
-from .exported_task import ExportedTask, name_in_a_log
+from .exported_task import ExportedTask, Labels, name_in_a_log
 from .folders import in_the_way, staging
 from .images import TASK_IMAGE, task_tag
 from .rendered_task import RenderedTask
 from .scripts import render
 
 
-class Row(TypedDict):
-    """A task in SWE-bench's columns, one of mini-swe-agent's, and two of our own."""
+class _Columns(TypedDict):
+    """SWE-bench's columns, and one of mini-swe-agent's."""
 
     instance_id: str
     repo: str
@@ -34,8 +34,10 @@ class Row(TypedDict):
     eval_script: str
     log_parser: str
     eval_type: str
-    build: str
-    fidelity: str
+
+
+class Row(_Columns, Labels):
+    """A task in those columns, and then in our own."""
 
 
 def row(exported: ExportedTask) -> Row:
@@ -62,8 +64,7 @@ def row(exported: ExportedTask) -> Row:
         eval_script=render("eval.sh", program=exported.evaluation),
         log_parser="parse_log_pytest_v2",
         eval_type="pass_and_fail",
-        build=summary.build,
-        fidelity=summary.fidelity,
+        **exported.labels,
     )
 
 

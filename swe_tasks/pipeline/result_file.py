@@ -1,12 +1,10 @@
 """What `verify --json` and `grade --json` add to results, so that a report needs no task."""
 
-from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from swe_tasks.errors import TaskError
-from swe_tasks.harness.contract.hashing import content_hash
 from swe_tasks.task.evidence import Fidelity, VerdictSummary
 from swe_tasks.task.folder import SOLUTION, TEST_PATCH, Task
 from swe_tasks.verdict.grades import Grade
@@ -15,7 +13,6 @@ from swe_tasks.verdict.models import TaskResult
 from .verify.drift import drift
 
 _PATCH_BYTES = 100_000
-_VERSION_DIGITS = 12
 
 
 class ResultRow(TaskResult):
@@ -106,17 +103,6 @@ def graded_task(task: Task, summary: VerdictSummary) -> GradedTask:
         fidelity=summary.fidelity,
         solution=patch_text(task.data(SOLUTION)),
     )
-
-
-def set_version(folders: list[Path]) -> str:
-    """A short hash of the tasks' ids and contents. Any change that can move a score changes it."""
-    digests = {}
-    for folder in folders:
-        try:
-            digests[folder.name] = Task(folder).digest
-        except (TaskError, OSError):
-            continue  # it can't be graded
-    return content_hash("", sorted(digests.items()))[:_VERSION_DIGITS]
 
 
 def patch_text(data: bytes) -> str:

@@ -108,7 +108,7 @@ TreePath = Annotated[str, AfterValidator(_check_tree_path)]
 BuildName = Annotated[str, GetPydanticSchema(lambda *_: core_schema.literal_schema(list(BUILDS)))]
 Device = Literal["cpu", "cuda", "xpu"]
 Upstream = Literal["agrees", "stricter", "differs", "none"]
-Split = Literal["test", "unfixed"]  # unfixed: no release holds a fix, so no model has seen one
+Split = Literal["public", "unfixed"]  # unfixed: no release holds a fix
 
 
 class _Table(BaseModel):
@@ -126,7 +126,7 @@ class Source(_Table):
     version: str | None = None  # the project's, such as "2.3"
     upstream: Annotated[Upstream, _AnyCase] | None = None  # how its fix stands to the tests
     upstream_note: str = ""  # for the README
-    split: Annotated[Split, _AnyCase] = "test"
+    split: Annotated[Split, _AnyCase] = "public"
 
 
 class Origin(_Table):

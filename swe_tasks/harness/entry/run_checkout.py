@@ -41,10 +41,14 @@ Builds this checkout's edits, compiled code included, and runs COMMAND on them. 
 
 
 class _PrintingStore(Store):
-    """Shows progress on stderr."""
+    """Says on stderr that a build is going on. It names no file, which could point at the bug."""
+
+    _has_spoken = False
 
     def progress(self, text: str) -> None:
-        _say(text)
+        if not self._has_spoken:
+            self._has_spoken = True
+            _say("building")
 
 
 def main(folder: Path, script: str, origin: str, *command: str) -> int:

@@ -14,7 +14,6 @@ from swe_tasks.pipeline.result_file import (
     GradeRow,
     graded_task,
     patch_text,
-    set_version,
 )
 from swe_tasks.pipeline.scheduling.executor import Executor, TaskCall
 from swe_tasks.pipeline.scheduling.session import Session
@@ -22,6 +21,7 @@ from swe_tasks.pipeline.scheduling.shards import runtime_of
 from swe_tasks.task.evidence import VerdictSummary
 from swe_tasks.task.folder import SOLUTION, Task
 from swe_tasks.task.notes import Note
+from swe_tasks.task.sets import set_version
 from swe_tasks.text import as_utf8
 from swe_tasks.verdict.comparisons import Comparison, compare_models
 from swe_tasks.verdict.grades import AGENT_FAILED, Grade, Problem, with_failed_controls

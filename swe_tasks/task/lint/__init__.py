@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from swe_tasks.task.folder import EVIDENCE, MANIFEST, Task
+from swe_tasks.task.folder import EVIDENCE, INSTRUCTION, MANIFEST, Task
 
 from .changed_modules import changed_modules
 from .duplicates import Duplicates
@@ -43,14 +43,20 @@ def _lint(task: Task, duplicates: Duplicates) -> list[Finding]:
     if parts.manifest and parts.manifest.snapshot.needs_source:
         findings.append(error("needs-source", MANIFEST, parts.manifest.snapshot.needs_source))
     findings += _check_patches(parts)
-    if parts.instruction is not None:
-        findings += check_instruction(
-            parts.instruction, parts.manifest, parts.solution, parts.test_patch
-        )
-        with contextlib.suppress(RecursionError, ValueError):
-            findings += _check_against_tests(parts.instruction, parts)
+    for name, text in parts.instructions.items():
+        # A fault of the tests is named once, though both instructions may leave it unexcused.
+        findings += [found for found in _check_text(name, text, parts) if found not in findings]
     findings += duplicates.check(task, parts.manifest, parts.solution)
     return findings
+
+
+def _check_text(name: str, text: str, parts: TaskParts) -> Iterator[Finding]:
+    """Check the instruction in the file `name`."""
+    findings = list(check_instruction(text, parts.manifest, parts.solution, parts.test_patch))
+    with contextlib.suppress(RecursionError, ValueError):
+        findings += _check_against_tests(text, parts)
+    for finding in findings:
+        yield finding.model_copy(update={"file": name}) if finding.file == INSTRUCTION else finding
 
 
 def _check_against_tests(instruction: str, parts: TaskParts) -> Iterator[Finding]:

@@ -1,11 +1,13 @@
 """Read a task part by part, so that one which can't be read does not hide the others' faults."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from swe_tasks.errors import PatchError, TaskError
 from swe_tasks.task.folder import (
     BASE,
+    BRIEF_INSTRUCTION,
     EVIDENCE,
     INSTRUCTION,
     LOCK,
@@ -30,7 +32,11 @@ class TaskParts:
         self._task = task
         self.findings: list[Finding] = []
         self.manifest = self._read(MANIFEST, lambda: task.manifest)
-        self.instruction = self._read(INSTRUCTION, lambda: task.instruction)
+        self.instructions: dict[str, str] = {}  # by file
+        for name in (INSTRUCTION, BRIEF_INSTRUCTION):
+            text = self._read(name, partial(self._instruction, name))
+            if text is not None:
+                self.instructions[name] = text
         self.test_patch = self._read(TEST_PATCH, lambda: task.test_patch)
         self.solution = self._read(SOLUTION, lambda: task.solution)
         self.script = self._read(SCRIPT, lambda: task.script)
@@ -66,6 +72,11 @@ class TaskParts:
         except (TaskError, OSError) as raised:
             self.findings.append(from_exception("bad-task", file, raised))
         return None
+
+    def _instruction(self, name: str) -> str | None:
+        if name == BRIEF_INSTRUCTION and not self._task.has(name):
+            return None
+        return self._task.text(name)
 
     def _snapshot_at_hand(self) -> Snapshot:
         """base/, over the origin's commit if the cache has that."""

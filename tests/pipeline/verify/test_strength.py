@@ -8,10 +8,15 @@ def test_hunks_that_cannot_matter_are_told_from_gaps(make_task, verify):
     fixed = f"{GAP}{FIXED}{GAP}LIMIT = 2\n{GAP}# Another comment.\n"
     options = {"base": BASE, "solution": {"stats.py": fixed, "mean.cu": "// also here\n"}}
     result = verify(make_task(**options), strength=True)
-    assert (result.verdict, codes(result.warnings)) == ("valid", {"untested-hunk"})
-    assert [check.holds for check in result.checks] == [True, True, True, False, True]
+    assert (result.verdict, codes(result.warnings)) == (
+        "valid",
+        {"untested-hunk", "surviving-mutant"},
+    )
+    hunks = [check.holds for check in result.checks if check.kind == "hunk"]
+    assert hunks == [True, True, True, False, True]
     declared = '[[strength.unobservable]]\nfile = "stats.py"\ncontains = "LIMIT"\nreason = "speed"'
-    assert not verify(make_task(toml=declared, **options), strength=True).warnings
+    result = verify(make_task(toml=declared, **options), strength=True)
+    assert codes(result.warnings) == {"surviving-mutant"}
 
 
 def test_wrong_fixes_must_fail_and_right_ones_pass(make_task, verify):
@@ -25,3 +30,15 @@ def test_wrong_fixes_must_fail_and_right_ones_pass(make_task, verify):
     result = verify(make_task(files=files), strength=True)
     assert result.verdict == "invalid"
     assert codes(result.reasons) == {"wrong-fix-accepted", "right-fix-rejected"}
+
+
+def test_a_mutant_that_survives_is_a_warning_until_it_is_declared(make_task, verify):
+    fixed = BUGGY.replace("    return", "    if len(values) == 0:\n        return 0\n    return")
+    result = verify(make_task(solution={"stats.py": fixed}), strength=True)
+    mutants = {check.name.split("`")[1]: check.holds for check in result.checks[1:]}
+    assert mutants == {"if len(values) <= 1:": False, "return 1": True}
+    assert (result.verdict, codes(result.warnings)) == ("valid", {"surviving-mutant"})
+
+    declared = '[[strength.equivalent]]\nfile = "stats.py"\nline = "if len(values) <= 1:"\n'
+    task = make_task(solution={"stats.py": fixed}, toml=f'{declared}reason = "none"')
+    assert not verify(task, strength=True).warnings
