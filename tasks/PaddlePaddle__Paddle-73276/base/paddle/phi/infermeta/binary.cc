@@ -1,5 +1,3 @@
-// Reconstructed from the behaviour of paddlepaddle 3.0.0; not upstream's source.
-
 #include "paddle/phi/infermeta/binary.h"
 
 #include "paddle/phi/core/enforce.h"

@@ -1,5 +1,3 @@
-// Reconstructed from the behaviour of paddlepaddle 3.0.0; not upstream's source.
-
 #include "paddle/phi/kernels/index_sample_kernel.h"
 
 #include "paddle/phi/backends/cpu/cpu_context.h"
