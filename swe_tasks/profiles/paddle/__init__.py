@@ -84,7 +84,7 @@ PADDLE = Profile(
                 path.relative_to(_SHIMS).as_posix(): path.read_text()
                 for path in sorted(_SHIMS.rglob("*.h"))
             },
-            precompile=_COMMON_HEADERS,
+            precompile=[*_COMMON_HEADERS, "unsupported/Eigen/CXX11/Tensor"],
             exports=["_ZN3phi*InferMeta*", "_ZN3phi*KernelI*"],
             must_keep=r"TouchKernelSymbolFor_|^_ZN3phi.*InferMeta",
             entry_libraries=["paddle/base/libpaddle.so*", "paddle/libs/libphi*.so"],
@@ -95,7 +95,7 @@ PADDLE = Profile(
             ),
             entry_source=r"\bvoid\s+([A-Z]\w*?)(?:Kernel)?\(|\b([A-Z]\w*?)(?:Kernel)?\s*[,)]",
             kernel_headers=rf"paddle/phi/kernels/(?!(.*/)?({_OTHER_BACKENDS}|funcs)/).*\.h",
-            kernel_definition=r"\bvoid\s+([A-Z]\w*)\([^;{}]*\)\s*\{",
+            kernel_definition=r"\bvoid\s+([A-Z]\w*)\(([^;{}]*)\)\s*\{",
             kernel_symbol=(
                 r"phi::KernelImpl<(?P<type>void \(\*\)\(phi::CPUContext const&.*?\)), &\(void "
                 r"(?P<namespace>phi(?:::[a-z_]+)*)::(?P<name>\w+)(?P<arguments><.*?>)"

@@ -19,6 +19,10 @@ from .wheel_symbols import WheelSymbols
 
 _FOLDER = ".generated"
 _NAMESPACE = re.compile(r"^namespace ([\w:]+) \{", re.MULTILINE)
+_COMMENT_OR_TEMPLATE_ARGUMENTS = re.compile(r"//.*|/\*.*?\*/|<[^<>]*>")
+
+# (a kernel's name, its number of parameters) -> namespace -> the lines that instantiate it
+_Instances = dict[tuple[str, int], dict[str, set[str]]]
 
 
 def is_generated(unit: str) -> bool:
@@ -58,25 +62,34 @@ def _write_units(
         file = sources.installed(header)
         text = file.data.decode(errors="replace") if file else ""
         namespaces = {name.rpartition("::")[2] for name in _NAMESPACE.findall(text)}
-        for name in re.findall(config.kernel_definition, text):
+        for name, parameters in re.findall(config.kernel_definition, text):
             # Sparse kernels have the names of dense ones, in a namespace of their own.
-            fitting = [space for space in instances[name] if space.split("::")[-1] in namespaces]
+            lines = instances[name, _count_parameters(parameters)]
+            fitting = [space for space in lines if space.split("::")[-1] in namespaces]
             if fitting:
                 includes = [f'#include "{path}"' for path in [*config.kernel_prelude, header]]
-                lines = sorted(instances[name][max(fitting, key=len)])
-                units[f"{_FOLDER}/{header}/{name}.cc"] = [*includes, *lines]
+                path = f"{_FOLDER}/{header}/{name}.cc"
+                units[path] = [*includes, *sorted(lines[max(fitting, key=len)])]
     return units
 
 
-def _instances(config: GraftConfig, symbols: Collection[str]) -> dict[str, dict[str, set[str]]]:
-    """The lines that instantiate the kernels, by a kernel's name and then its namespace."""
+def _instances(config: GraftConfig, symbols: Collection[str]) -> _Instances:
     pattern = re.compile(config.kernel_symbol)
-    instances: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    instances: _Instances = defaultdict(lambda: defaultdict(set))
     for symbol in symbols:
         found = pattern.fullmatch(symbol)
         if found:
-            instances[found["name"]][found["namespace"]].add(found.expand(config.kernel_instance))
+            overload = (found["name"], _count_parameters(found["type"]))
+            instances[overload][found["namespace"]].add(found.expand(config.kernel_instance))
     return instances
+
+
+def _count_parameters(parameters: str) -> int:
+    """The length of a list of parameters, which tells a kernel from another of its name."""
+    removed = 1
+    while removed:
+        parameters, removed = _COMMENT_OR_TEMPLATE_ARGUMENTS.subn("", parameters)
+    return parameters.count(",") + 1
 
 
 def _kernel_headers(sources: Sources, config: GraftConfig) -> list[str]:
