@@ -2,8 +2,8 @@
 
 import argparse
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from textwrap import shorten
 from typing import get_args
@@ -11,10 +11,14 @@ from typing import get_args
 from packaging.version import InvalidVersion, Version
 from rich.console import Console
 
-from swe_tasks.authoring.paddle_probe.catalogue import BUNDLED, Call, Probe, read_catalogue, select
-from swe_tasks.authoring.paddle_probe.faults import Kind, OperatorFault, Seen, Survey, survey
+from swe_tasks.authoring.paddle_probe.calls import Call, Probe
+from swe_tasks.authoring.paddle_probe.catalogue import BUNDLED, read_catalogue, select
+from swe_tasks.authoring.paddle_probe.faults import Kind
+from swe_tasks.authoring.paddle_probe.gather import Gatherer
 from swe_tasks.authoring.paddle_probe.new_task import start_task, task_folder
-from swe_tasks.authoring.paddle_probe.run import observe
+from swe_tasks.authoring.paddle_probe.on_torch import Torch, find_torch
+from swe_tasks.authoring.paddle_probe.routes import ROUTES, Route
+from swe_tasks.authoring.paddle_probe.survey import Evidence, OperatorFault, Survey, survey
 from swe_tasks.authoring.writer import check_free
 from swe_tasks.errors import UsageError
 from swe_tasks.pipeline.scheduling.session import Session
@@ -36,6 +40,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     only("--operator", action="append", default=[], metavar="NAME", help="only this; may repeat")
     only("--start", metavar="FINDING", help="start a task from the finding with this id")
     add("--into", type=Path, metavar="DIR", help="gets the folder of the task that is started")
+    add(
+        "--route",
+        action="append",
+        default=[],
+        choices=[*ROUTES, "all"],
+        metavar="ROUTE",
+        help=f"also make the calls by this route: {', '.join(ROUTES[1:])} or all; may repeat",
+    )
+    add("--torch", metavar="PYTHON", help="also ask the PyTorch that this Python has")
     add("--catalogue", type=Path, default=BUNDLED, metavar="FILE", help="calls of your own")
     add("--jobs", type=positive, metavar="N", help="cores to use (default: all)")
     add("--no-cache", action="store_true", help="make every call again")
@@ -48,14 +61,20 @@ def run(args: argparse.Namespace) -> int:
     if args.release == args.later:
         raise UsageError(f"{args.release} is named twice. Name two releases, or one.")
     probes = read_catalogue(args.catalogue)
+    torch = None if args.torch is None else find_torch(args.torch)
     if args.start is not None:
-        return _start(args, *_find(probes, args.start))
-    probes = select(probes, args.operator)
-    result = survey(probes, _observe(args, probes))
-    _print(result, console(stderr=args.json))
+        return _start(args, torch, *_find(probes, args.start))
+    routes = [r for r in ROUTES if r == "dynamic" or r in args.route or "all" in args.route]
+    probes = _on_routes(select(probes, args.operator), routes)
+    result = survey(probes, _gather(args, torch, probes))
+    _print(result, torch, console(stderr=args.json))
     if args.json:
         print_json(
-            **result.model_dump(include={"wheels", "operators", "calls"}),
+            wheels=result.wheels,
+            operators=result.operators,
+            calls=result.calls,
+            routes=result.routes,
+            torch={"version": torch.version, "calls": result.torch_calls} if torch else None,
             findings=[_as_json(finding) for finding in result.findings],
             skipped=[
                 _call_as_json(skip.call) | {"wheel": skip.wheel, "message": skip.message}
@@ -65,49 +84,58 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _observe(args: argparse.Namespace, probes: list[Probe]) -> dict[str, Seen]:
-    calls = [call for probe in probes for call in (probe.ordinary, *probe.empty)]
+def _on_routes(probes: list[Probe], routes: Sequence[Route]) -> list[Probe]:
+    return [twin for probe in probes for route in routes for twin in probe.on(route)]
+
+
+def _gather(args: argparse.Namespace, torch: Torch | None, probes: list[Probe]) -> Evidence:
     wheels = [args.release]
     if args.later:
         wheels.append(args.later)
-    jobs = args.jobs or usable_cores()
-    seen: dict[str, Seen] = {}
+    gatherer = Gatherer(wheels, torch, args.jobs or usable_cores(), use_cache=not args.no_cache)
     with ProgressDisplay(len(wheels)) as progress:
+        evidence = gatherer.gather(probes, progress, thorough=args.start is not None)
         for wheel in wheels:
-            wheel_progress = partial(progress, wheel)
-            seen[wheel] = observe(wheel, calls, jobs, wheel_progress, use_cache=not args.no_cache)
             progress.finish(wheel, "probed")
-    return seen
+    return evidence
 
 
-def _find(probes: list[Probe], finding: str) -> tuple[Probe, Call]:
-    """Return the call with this id, and a probe that makes only it and its ordinary twin."""
+def _find(probes: list[Probe], finding: str) -> tuple[list[Probe], Call]:
+    """Return the call with this id, and probes that make only it, on each route."""
+    wanted = finding.strip().lower()
     for probe in probes:
-        for call in probe.empty:
-            if call.id.lower() == finding.strip().lower():
-                return Probe(probe.ordinary, (call,)), call
+        for dynamic in probe.empty:
+            if not wanted.startswith(dynamic.id.lower()):
+                continue
+            twins = _on_routes([Probe(probe.ordinary, (dynamic,))], ROUTES)
+            for twin in twins:
+                if twin.empty[0].id.lower() == wanted:
+                    return twins, twin.empty[0]
     raise UsageError(
         f"no call of the catalogue has the id {finding!r}. Copy one from the list that "
         "`swe-tasks probe` prints, and give the same --catalogue."
     )
 
 
-def _start(args: argparse.Namespace, probe: Probe, call: Call) -> int:
+def _start(args: argparse.Namespace, torch: Torch | None, probes: list[Probe], call: Call) -> int:
     folder = task_folder(args.into, args.release, call)
     check_free(folder)
-    seen = _observe(args, [probe])
-    result = survey([probe], seen)
-    if result.skipped:
-        skip = result.skipped[0]
+    evidence = _gather(args, torch, probes)
+    result = survey(probes, evidence)
+    for skip in result.skipped:
+        if skip.call.route in ("dynamic", call.route):
+            raise UsageError(
+                f"{call.code} is wrong on {skip.wheel} even with ordinary input. Correct the "
+                f"catalogue, or name another release. ({skip.message})"
+            )
+    finding = next((found for found in result.findings if found.call == call), None)
+    if not finding:
         raise UsageError(
-            f"{call.code} is wrong on {skip.wheel} even with ordinary input. Correct the "
-            f"catalogue, or name another release. ({skip.message})"
+            f"{call.id} is no finding on {' or '.join(result.wheels)}. Name another release, "
+            "or give the same --torch as when it was listed."
         )
-    if not result.findings:
-        raise UsageError(f"{call.id} is no finding on {' or '.join(seen)}. Name another release.")
-    ordinary = probe.ordinary, seen[args.release][probe.ordinary.id]
     with ProgressDisplay(1) as progress, Session("local", args.jobs, progress) as session:
-        outcomes = start_task(result.findings[0], args.release, ordinary, folder, session)
+        outcomes = start_task(finding, probes, evidence, folder, session)
     out = console(stderr=args.json)
     out.print(one_line(f"Started {folder}. Its tests, on the untouched wheels:"), soft_wrap=True)
     tests = outcomes[args.release]
@@ -124,36 +152,61 @@ def _start(args: argparse.Namespace, probe: Probe, call: Call) -> int:
     return 0
 
 
-def _print(result: Survey, out: Console) -> None:
+def _print(result: Survey, torch: Torch | None, out: Console) -> None:
     for finding in result.findings:
+        if finding.repeats:
+            continue
         call = finding.call
         change = f" ({finding.change})" if finding.change else ""
         out.print(one_line(f"{call.id}{change}: {call.code} with {call.shapes}"), soft_wrap=True)
         for wheel, seen in finding.wheels.items():
             _print_detail(out, f"{wheel.partition('==')[2]} {seen.kind}: {seen.message}")
+        routes = [other.call.route for other in result.findings if other.repeats == call.id]
+        if routes:
+            _print_detail(out, f"The same by route: {', '.join(routes)}")
     for skip in result.skipped:
-        out.print(
-            one_line(f"Skipped, as wrong on ordinary input: {skip.call.code}"), soft_wrap=True
-        )
+        call = skip.call
+        route = "" if call.route == "dynamic" else f" ({call.route})"
+        line = f"Skipped{route}, as wrong on ordinary input: {call.code}"
+        out.print(one_line(line), soft_wrap=True)
         _print_detail(out, f"{skip.wheel.partition('==')[2]}: {skip.message}")
-    _print_totals(result, out)
+    _print_kinds(result, out)
+    if len(result.routes) > 1:
+        _print_routes(result, out)
+    _print_totals(result, torch, out)
 
 
-def _print_totals(result: Survey, out: Console) -> None:
+def _print_kinds(result: Survey, out: Console) -> None:
     tally: Counter[tuple[str, Kind]] = Counter()
     for finding in result.findings:
         for wheel, seen in finding.wheels.items():
             tally[wheel, seen.kind] += 1
     rows = []
     for kind in get_args(Kind):
-        if kind == "ok":
+        if kind == "ok" or (kind == "divergence" and len(result.routes) == 1):
             continue
         counts = [tally[wheel, kind] for wheel in result.wheels]
         rows.append([kind, *counts])
     out.print()
     out.print(table(["Calls", *result.wheels], rows))
+
+
+def _print_routes(result: Survey, out: Console) -> None:
+    rows = []
+    for route, calls in result.routes.items():
+        findings = [finding for finding in result.findings if finding.call.route == route]
+        repeats = [finding for finding in findings if finding.repeats]
+        rows.append([route, calls, len(findings), len(repeats)])
+    out.print()
+    out.print(table(["Route", "Calls", "Findings", "Same as dynamic"], rows))
+
+
+def _print_totals(result: Survey, torch: Torch | None, out: Console) -> None:
     probed = f"{count(result.calls, 'zero-size call')} of {count(result.operators, 'operator')}"
     out.print(f"{count(len(result.findings), 'finding')} in {probed}.")
+    if torch:
+        dynamic = count(result.routes["dynamic"], "dynamic call")
+        out.print(f"PyTorch {torch.version} had an answer for {result.torch_calls} of {dynamic}.")
     if len(result.wheels) == 2:
         changed = [finding for finding in result.findings if finding.change]
         ways = Counter(finding.change for finding in changed)
@@ -170,13 +223,18 @@ def _print_detail(out: Console, text: str) -> None:
 
 def _call_as_json(call: Call) -> dict[str, object]:
     inputs = {name: str(given) for name, given in call.inputs.items()}
-    return {"operator": call.operator, "call": call.code, "inputs": inputs}
+    return {"operator": call.operator, "route": call.route, "call": call.code, "inputs": inputs}
 
 
 def _as_json(finding: OperatorFault) -> dict[str, object]:
-    wheels = {w: seen.model_dump(include={"kind", "message"}) for w, seen in finding.wheels.items()}
-    call = finding.call
-    return {"id": call.id, **_call_as_json(call), "change": finding.change, "wheels": wheels}
+    keys = {"kind", "message", "oracle"}
+    return {
+        "id": finding.call.id,
+        **_call_as_json(finding.call),
+        "change": finding.change,
+        "repeats": finding.repeats,
+        "wheels": {wheel: seen.model_dump(include=keys) for wheel, seen in finding.wheels.items()},
+    }
 
 
 def _wheel(text: str) -> str:

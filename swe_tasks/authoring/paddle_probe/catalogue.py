@@ -4,101 +4,25 @@ import ast
 import difflib
 import keyword
 import math
-import random
 import re
 import tomllib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from swe_tasks.errors import UsageError
-from swe_tasks.harness.contract.hashing import content_hash
 from swe_tasks.profiles import paddle
+
+from .calls import Call, Input, Probe
 
 BUNDLED = Path(paddle.__file__).with_name("operators.toml")
 
 _SIZES = {"a": 2, "b": 3, "c": 4, "d": 6}
 _KINDS = ("float32", "float64", "complex64", "int32", "int64", "bool", "definite")
 _MAX_ELEMENTS = 500
-
-
-@dataclass(frozen=True)
-class Input:
-    """One argument of a call: a kind of array, and its shape."""
-
-    kind: str
-    shape: tuple[int, ...]
-
-    def __str__(self) -> str:
-        return f"{self.kind}{list(self.shape)}"
-
-    def source(self, name: str) -> str:
-        """Return a numpy expression for this input.
-
-        The probe and a task's tests both use it, so they can't differ.
-        """
-        dtype = "float32" if self.kind == "definite" else self.kind
-        if 0 in self.shape:
-            return f'np.zeros({list(self.shape)}, "{dtype}")'
-        return f'np.array({self._values(name)}, "{dtype}").reshape({list(self.shape)})'
-
-    def _values(self, name: str) -> list[complex]:
-        size, draw = math.prod(self.shape), random.Random(name).random
-        if self.kind in ("int32", "int64", "bool"):
-            return [(index + ord(name[0])) % 2 for index in range(size)]
-        values = [round(0.1 + 0.8 * draw(), 3) for _ in range(size)]
-        if self.kind == "complex64":
-            return [complex(*pair) for pair in zip(values, reversed(values), strict=True)]
-        if self.kind == "definite":
-            return _positive_definite(values, side=self.shape[-1])
-        return list(values)
-
-
-def _positive_definite(values: list[float], side: int) -> list[complex]:
-    """Return the cells of square matrices that are symmetric, with a diagonal that dominates."""
-    cells: list[complex] = []
-    for index in range(len(values)):
-        row, column = divmod(index % side**2, side)
-        value = values[(row + column) % len(values)]
-        if row == column:
-            value += side
-        cells.append(round(value, 3))
-    return cells
-
-
-@dataclass(frozen=True)
-class Call:
-    """One call of an operator, with the numpy code that should agree with it."""
-
-    operator: str
-    code: str
-    numpy: str
-    inputs: dict[str, Input]
-
-    @property
-    def shapes(self) -> str:
-        return ", ".join(f"{name}: {given}" for name, given in self.inputs.items())
-
-    @property
-    def id(self) -> str:
-        """The call's name, which is the same in every run and on every wheel."""
-        return f"{self.operator}-{content_hash('', self.code, self.shapes)[:6]}"
-
-    @property
-    def request(self) -> dict[str, object]:
-        inputs = {name: given.source(name) for name, given in self.inputs.items()}
-        return {"call": self.code, "numpy": self.numpy, "inputs": inputs}
-
-
-@dataclass(frozen=True)
-class Probe:
-    """One way to call an operator: on ordinary input, and with each size at zero in turn."""
-
-    ordinary: Call
-    empty: tuple[Call, ...]
+_OPERATOR = r"^[A-Za-z0-9_]+(:[\w.]+|:[\w.]*:[\w.]+)?$"  # its name in Paddle, numpy and PyTorch
 
 
 class _Entry(BaseModel):
@@ -106,16 +30,15 @@ class _Entry(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
-    operators: list[Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+(:[\w.]+)?$")]] = Field(
-        min_length=1
-    )
+    operators: list[Annotated[str, Field(pattern=_OPERATOR)]] = Field(min_length=1)
     call: str
     numpy: str = ""
+    torch: str | None = None
     inputs: dict[str, str]
 
     @model_validator(mode="after")
     def _can_be_called(self) -> Self:
-        for code in (self.call, self.numpy or "None"):
+        for code in (self.call, self.numpy or "None", self.torch or "None"):
             try:
                 ast.parse(code, mode="eval")
             except SyntaxError as error:
@@ -139,13 +62,21 @@ class _Entry(BaseModel):
 
     def _call(self, operator: str, zero: str | None) -> Call:
         """Return the operator's call in which the size with the letter `zero` is 0."""
-        name, _, in_numpy = operator.partition(":")
+        name, in_numpy, in_torch = f"{operator}::".split(":")[:3]
         inputs = {}
         for variable, text in self.inputs.items():
             kind, sizes = _parse_input(text)
             inputs[variable] = Input(kind, tuple(0 if s == zero else _length(s) for s in sizes))
-        code = re.sub(r"\bOP\b", name, self.call)
-        return Call(name, code, re.sub(r"\bOP\b", in_numpy or name, self.numpy), inputs)
+        torch = self.torch
+        if torch is None:  # most calls are spelled alike, and the ordinary call shows if not
+            torch = re.sub(r"\bpaddle\b", "torch", self.call)
+        return Call(
+            operator=name,
+            function_code=_with_operator(self.call, name),
+            numpy=_with_operator(self.numpy, in_numpy or name),
+            inputs=inputs,
+            torch=_with_operator(torch, in_torch or name),
+        )
 
 
 class _Catalogue(BaseModel):
@@ -190,6 +121,10 @@ def select(probes: list[Probe], operators: Iterable[str]) -> list[Probe]:
         remedy = f"Did you mean {close[0]}?" if close else "Add it: see docs/reference/probe.md."
         raise UsageError(f"the catalogue has no operator {name!r}. {remedy}")
     return [probe for probe in probes if probe.ordinary.operator.lower() in wanted]
+
+
+def _with_operator(code: str, name: str) -> str:
+    return re.sub(r"\bOP\b", name, code)
 
 
 def _parse_input(text: str) -> tuple[str, list[str]]:

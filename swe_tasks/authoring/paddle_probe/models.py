@@ -12,7 +12,12 @@ RELATIVE, ABSOLUTE = 1e-3, 1e-4
 # With this as its "perturb" byte, glibc fills new memory with the byte's complement. So a result
 # that was never written shows, and can't pass for zeros.
 PERTURB = 0xA5
-_UNWRITTEN = [struct.unpack_from(kind, bytes([PERTURB ^ 0xFF]) * 8)[0] for kind in "fdiq"]
+_ROUTES_PERTURB = 0xBF  # what templates/operator_routes.py sets while it runs a call
+_UNWRITTEN = [
+    struct.unpack_from(kind, bytes([byte ^ 0xFF]) * 8)[0]
+    for byte in (PERTURB, _ROUTES_PERTURB)
+    for kind in "fdiq"
+]
 
 
 class Record(BaseModel):
@@ -56,7 +61,7 @@ class Step(Record):
     Its arrays are outputs by their position, or gradients by their input's name.
     """
 
-    status: Literal["returned", "raised", "crashed", "timeout"]
+    status: Literal["returned", "raised", "crashed", "timeout", "absent"]
     message: str = ""
     arrays: dict[str, Array] = {}
 
@@ -77,6 +82,8 @@ class Step(Record):
             return f"raises {self.message}"
         if self.status == "crashed":
             return f"dies of {self.message}"
+        if self.status == "absent":
+            return "does not exist"
         return "does not end"
 
 

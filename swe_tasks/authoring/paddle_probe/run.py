@@ -1,4 +1,4 @@
-"""Make calls on a wheel, in the environment that its tasks use, and remember what they did."""
+"""Have workers make calls in an environment, and remember what the calls did."""
 
 import json
 import math
@@ -6,28 +6,33 @@ import os
 import selectors
 import signal
 import subprocess
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
 from swe_tasks import cache
-from swe_tasks.errors import MachineError, TaskError, UsageError
+from swe_tasks.errors import MachineError
 from swe_tasks.harness.contract.hashing import content_hash
-from swe_tasks.profiles import profile_for
-from swe_tasks.runners.environment import Environment
-from swe_tasks.runners.local import LocalRunner
-from swe_tasks.runners.pins import resolve
 from swe_tasks.runners.wheels import ProgressFn
 from swe_tasks.text import gist
 
-from .catalogue import Call
 from .models import PERTURB, Observation, Record
 
-_WORKER = Path(__file__).with_name("call_worker.py")
+Request = Mapping[str, object]
+
+_HERE = Path(__file__).parent
+OPERATOR_ROUTES = _HERE / "templates" / "operator_routes.py"
+
+# Imports `workers` as a package of its own, since the environment has none of our dependencies.
+_START = (
+    "import runpy, sys; sys.path.append(sys.argv.pop()); "
+    "runpy.run_module('workers.{}', run_name='__main__')"
+)
 _CALL_SECONDS = 60
 _CALLS_WORTH_AN_IMPORT = 100
-_VARIABLES = {
+VARIABLES = {
     "OMP_NUM_THREADS": "1",  # threads would not survive the fork
     "OPENBLAS_NUM_THREADS": "1",
     "MALLOC_PERTURB_": str(PERTURB),
@@ -38,42 +43,51 @@ class _CachedObservations(Record):
     observations: dict[str, Observation] = {}
 
 
-def observe(
-    wheel: str, calls: Iterable[Call], jobs: int, progress: ProgressFn, *, use_cache: bool = True
-) -> dict[str, Observation]:
-    """Return what each call does, by its id. Only those that are new to this wheel are made."""
-    with LocalRunner() as runner:
-        environment = _environment(runner, wheel)
-        name = content_hash(".json", environment.key, _WORKER.read_text(), _VARIABLES)
+@dataclass(frozen=True)
+class Interpreter:
+    """A Python in which workers run."""
+
+    key: str  # changes when its packages do
+    prepare: Callable[[], Path]  # returns the program; called only if a call has to be made
+    remedy: str  # for when a worker dies in it
+
+
+@dataclass(frozen=True)
+class Workers:
+    """How calls are made."""
+
+    jobs: int
+    progress: ProgressFn
+    use_cache: bool = True
+
+    def answer(
+        self, interpreter: Interpreter, program: str, requests: Mapping[str, Request]
+    ) -> dict[str, Observation]:
+        """Return what a program of `workers` observes for each request. Only new ones are made."""
+        sources = [file.read_text() for file in _sources(program)]
+        name = content_hash(".json", interpreter.key, sources, VARIABLES)
         file = cache.path("results", f"probe-{name}")
-        keys, requests = {}, {}
-        for call in calls:
-            request = call.request
-            keys[call.id] = content_hash("", request)
-            requests[keys[call.id]] = request
-        seen = _read_cached(file) if use_cache else {}
-        missing = {key: request for key, request in requests.items() if key not in seen}
+        keys = {call_id: content_hash("", request) for call_id, request in requests.items()}
+        seen = _read_cached(file) if self.use_cache else {}
+        missing = {key: requests[call_id] for call_id, key in keys.items() if key not in seen}
         if missing:
-            runner.prepare(environment, progress)
-            progress(f"calling: 0 of {len(missing)}")
+            command = [str(interpreter.prepare()), "-I", "-B", "-c", _START.format(program)]
+            self.progress(f"calling: 0 of {len(missing)}")
             try:
-                with closing(_make_calls(runner.python(environment), missing, jobs)) as answers:
+                answers = _make_calls(command, missing, self.jobs, interpreter.remedy)
+                with closing(answers):
                     for done, (key, observation) in enumerate(answers, 1):
                         seen[key] = observation
-                        progress(f"calling: {done} of {len(missing)}")
+                        self.progress(f"calling: {done} of {len(missing)}")
             finally:  # an interrupted run resumes
                 _add_to_cache(file, {key: seen[key] for key in missing if key in seen})
-    return {call_id: seen[key] for call_id, key in keys.items()}
+        return {call_id: seen[key] for call_id, key in keys.items()}
 
 
-def _environment(runner: LocalRunner, wheel: str) -> Environment:
-    try:
-        return runner.environment(resolve([wheel], profile_for(wheel).implied))
-    except TaskError:
-        raise UsageError(
-            f"the package index has no wheel of {wheel} that can be installed. "
-            f"Name a release such as {max(profile_for(wheel).releases)}."
-        ) from None
+def _sources(program: str) -> list[Path]:
+    """Return the files that decide what a program observes."""
+    files = [_HERE / "workers" / f"{name}.py" for name in ("forks", "arrays", program)]
+    return [*files, OPERATOR_ROUTES]
 
 
 def _read_cached(file: Path) -> dict[str, Observation]:
@@ -89,7 +103,7 @@ def _add_to_cache(file: Path, new: dict[str, Observation]) -> None:
 
 
 def _make_calls(
-    python: Path, requests: dict[str, dict[str, object]], jobs: int
+    command: list[str], requests: dict[str, Request], jobs: int, remedy: str
 ) -> Generator[tuple[str, Observation], None, None]:
     """Share the calls out among worker processes, and yield each observation with its key."""
     workers = min(jobs, math.ceil(len(requests) / _CALLS_WORTH_AN_IMPORT))
@@ -98,7 +112,7 @@ def _make_calls(
         for number in range(workers):
             share = list(requests)[number::workers]
             folder = stack.enter_context(cache.scratch())
-            answers = stack.enter_context(_worker(python, [requests[k] for k in share], folder))
+            answers = stack.enter_context(_worker(command, [requests[k] for k in share], folder))
             selector.register(answers, selectors.EVENT_READ, (answers, share, folder))
         while selector.get_map():
             for ready, _ in selector.select():
@@ -107,8 +121,8 @@ def _make_calls(
                 if not line.endswith(b"\n"):
                     cause = gist((folder / "log").read_text(errors="replace")) or "it was killed"
                     raise MachineError(
-                        f"the probe's process ended early ({cause}). Check that this machine "
-                        "can import the wheel, and run again to resume."
+                        f"the probe's process ended early ({cause}). {remedy}, "
+                        "and run again to resume."
                     )
                 yield share.pop(0), Observation.model_validate_json(line)
                 if not share:
@@ -116,19 +130,19 @@ def _make_calls(
 
 
 @contextmanager
-def _worker(python: Path, requests: list[dict[str, object]], folder: Path) -> Iterator[IO[bytes]]:
+def _worker(command: list[str], requests: list[Request], folder: Path) -> Iterator[IO[bytes]]:
     """Start a worker on these requests, and give the stream of its answers."""
     (folder / "requests").write_text(json.dumps(requests))
     with (
         (folder / "requests").open() as source,
         (folder / "log").open("w") as log,
         subprocess.Popen(
-            [python, "-I", "-B", _WORKER, str(_CALL_SECONDS)],
+            [*command, str(_CALL_SECONDS), _HERE],
             stdin=source,
             stdout=subprocess.PIPE,
             stderr=log,
             cwd=folder,
-            env={"PATH": os.defpath, "HOME": str(folder), **_VARIABLES},
+            env={"PATH": os.defpath, "HOME": str(folder), **VARIABLES},
             start_new_session=True,
         ) as process,
     ):

@@ -41,6 +41,29 @@ def test_each_size_is_emptied_in_turn_in_all_inputs(read):
     ]
 
 
+def test_torch_is_given_the_call_itself_unless_the_entry_says_otherwise(read):
+    acos, sin = read(ENTRY.replace('"sin"', '"sin::special.sine"'))
+    assert acos.ordinary.torch == "torch.acos(x)[index]"
+    assert (sin.ordinary.numpy, sin.ordinary.torch) == (
+        "np.sin(x)[index]",
+        "torch.special.sine(x)[index]",
+    )
+    assert read(ENTRY + 'torch = "x.OP()"')[0].ordinary.torch == "x.acos()"
+    assert read(ENTRY + 'torch = ""')[0].ordinary.torch == ""
+
+
+def test_a_route_extends_the_id_of_the_dynamic_call():
+    (lerp,) = select(read_catalogue(), ["lerp"])
+    assert lerp.empty[0].id == "lerp-f7927a"
+    assert lerp.on("in-place")[0].empty[0].id == "lerp-f7927a-in-place"
+
+
+def test_the_ordinary_call_has_the_same_axes_unknown_as_its_twin(read):
+    probes = read(ENTRY)[0].on("static-unknown")
+    assert [probe.ordinary.unknown for probe in probes] == [((0,), (0,)), ((1,), ())]
+    assert probes[0].ordinary.id != probes[1].ordinary.id
+
+
 def test_a_file_as_people_save_it_gives_the_same_calls(read):
     saved = ENTRY.replace("int64[a]", " Int64[ A ]").replace("\n", "\r\n\r\n")
     assert read(saved + ENTRY, "utf-8-sig") == read(ENTRY)
@@ -52,6 +75,7 @@ def test_a_file_as_people_save_it_gives_the_same_calls(read):
         ("[[probe]]", "[[probe]", "not valid TOML"),
         ("numpy =", "nunpy =", "number 1 `nunpy`"),
         ("paddle.OP(x)", "paddle.OP(x", "not a Python expression"),
+        ("numpy =", 'torch = "("\nnumpy =', "not a Python expression"),
         ("int64[a]", "int63[a]", "The types are"),
         ("int64[a]", "int64[n]", "a size is"),
         ("[a, b, 5]", "definite[a, b]", "square"),

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from swe_tasks.authoring.paddle_probe import call_worker
+from swe_tasks.authoring.paddle_probe.workers import forks
 
 PROGRAM = """
 import json, os, runpy, sys, time
@@ -37,7 +37,7 @@ def test_a_death_is_laid_at_the_pass_that_was_running(faults, timeout, statuses)
         sys.executable,
         "-c",
         PROGRAM,
-        call_worker.__file__,
+        forks.__file__,
         json.dumps(faults),
         str(timeout),
     ]
