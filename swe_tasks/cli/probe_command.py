@@ -44,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--route",
         action="append",
         default=[],
-        choices=[*ROUTES, "all"],
+        type=_route,
         metavar="ROUTE",
         help=f"also make the calls by this route: {', '.join(ROUTES[1:])} or all; may repeat",
     )
@@ -235,6 +235,15 @@ def _as_json(finding: OperatorFault) -> dict[str, object]:
         "repeats": finding.repeats,
         "wheels": {wheel: seen.model_dump(include=keys) for wheel, seen in finding.wheels.items()},
     }
+
+
+def _route(text: str) -> str:
+    """Return the route that a text names, in either case and with `-` and `_` alike."""
+    wanted = text.strip().lower().replace("_", "-")
+    for route in (*ROUTES, "all"):
+        if route.replace("_", "-") == wanted:
+            return route
+    raise argparse.ArgumentTypeError(f"{text!r} is not a route. Name {', '.join(ROUTES)} or all")
 
 
 def _wheel(text: str) -> str:
