@@ -1,4 +1,3 @@
-// Reconstructed from the behaviour of paddlepaddle 3.1.0; not upstream's source.
 #include "paddle/phi/kernels/as_complex_kernel.h"
 
 #include "paddle/common/flags.h"
