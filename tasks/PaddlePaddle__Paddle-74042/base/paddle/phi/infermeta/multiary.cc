@@ -1,5 +1,3 @@
-// Reconstructed from the behaviour of paddlepaddle 3.1.0; not upstream's source.
-
 #include "paddle/phi/infermeta/multiary.h"
 
 #include "paddle/phi/core/enforce.h"
