@@ -1,5 +1,3 @@
-// Reconstructed from the behaviour of paddlepaddle 3.0.0; not upstream's source.
-
 #include "paddle/phi/kernels/top_k_grad_kernel.h"
 
 #include <algorithm>
