@@ -1,5 +1,3 @@
-// Reconstructed from the behaviour of paddlepaddle 3.3.1; not upstream's source.
-
 #include "paddle/phi/kernels/index_elementwise_get_grad_kernel.h"
 
 #include <algorithm>
