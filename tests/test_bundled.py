@@ -1,6 +1,7 @@
 """The tasks that ship with the package, and the package as users install it."""
 
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -69,3 +70,22 @@ def test_the_installed_package_verifies_a_bundled_task(tmp_path, source):
 def test_the_datasets_table_is_current():
     script = runpy.run_path(str(ROOT / "scripts/dataset_table.py"))
     assert script["page"]() == script["PAGE"].read_text(), "run scripts/dataset_table.py"
+
+
+@pytest.mark.parametrize("task", BUNDLED, ids=lambda task: task.id)
+def test_a_task_has_all_that_the_datasets_page_promises(task):
+    manifest = task.manifest
+    assert task.has("instruction.brief.md")
+    assert manifest.source.upstream
+    assert not task.current_evidence.warns("surviving-mutant")
+    assert not task.current_evidence.warns("untested-hunk")
+    if manifest.device != "cpu":
+        return
+    assert (manifest.source.upstream == "agrees") == bool(manifest.runtime.fixed_release)
+    assert "test/legacy_test/operator_routes.py" in task.test_patch.paths
+    assert task.other_fixes("solution/wrong")
+    if manifest.runtime.build == "graft":
+        assert any(task.folder.glob("solution/*/python-workaround.patch"))
+    assert bool(task.base) == (task.current_evidence.fidelity == "reconstructed")
+    for file in task.base.values():
+        assert not re.search(rb"(?i)reconstruct|upstream|wheel|paddlepaddle \d", file.data)

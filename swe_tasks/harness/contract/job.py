@@ -46,10 +46,11 @@ class GraftConfig:
     entry_source: str = "(?!)"  # matches where a source defines or registers such a function
     # The rest tell how to generate a unit for a kernel that one of the wheel's headers defines.
     kernel_headers: str = "(?!)"  # matches the repository paths of such headers
-    kernel_definition: str = "(?!)"  # captures the name and parameters of a function in one
+    kernel_definition: str = "(?!)"  # captures the name of a function that one defines
     kernel_symbol: str = "(?!)"  # captures `type`, `namespace` and `name` in an instance's symbol
     kernel_instance: str = ""  # the line that instantiates it, made from those groups and others
     kernel_prelude: list[str] = field(default_factory=list)  # what such headers take as included
+    kernel_needs: dict[str, list[str]] = field(default_factory=dict)  # and some of them besides
     own_symbols: list[str] = field(default_factory=list)  # how the project's mangled names start
 
     def takes_in(self, path: str) -> bool:

@@ -95,7 +95,7 @@ PADDLE = Profile(
             ),
             entry_source=r"\bvoid\s+([A-Z]\w*?)(?:Kernel)?\(|\b([A-Z]\w*?)(?:Kernel)?\s*[,)]",
             kernel_headers=rf"paddle/phi/kernels/(?!(.*/)?({_OTHER_BACKENDS}|funcs)/).*\.h",
-            kernel_definition=r"\bvoid\s+([A-Z]\w*)\(([^;{}]*)\)\s*\{",
+            kernel_definition=r"\bvoid\s+([A-Z]\w*)\([^;{}]*\)\s*\{",
             kernel_symbol=(
                 r"phi::KernelImpl<(?P<type>void \(\*\)\(phi::CPUContext const&.*?\)), &\(void "
                 r"(?P<namespace>phi(?:::[a-z_]+)*)::(?P<name>\w+)(?P<arguments><.*?>)"
@@ -105,6 +105,11 @@ PADDLE = Profile(
                 r"template struct phi::KernelImpl<\g<type>, &\g<namespace>::\g<name>\g<arguments>>;"
             ),
             kernel_prelude=_COMMON_HEADERS,
+            kernel_needs={
+                "paddle/phi/kernels/impl/elementwise_grad_kernel_impl.h": [
+                    "paddle/phi/kernels/cpu/elementwise_grad.h"
+                ],
+            },
             own_symbols=["_ZN3phi", "_ZNK3phi"],
         ),
     ),

@@ -19,10 +19,9 @@ from .wheel_symbols import WheelSymbols
 
 _FOLDER = ".generated"
 _NAMESPACE = re.compile(r"^namespace ([\w:]+) \{", re.MULTILINE)
-_COMMENT_OR_TEMPLATE_ARGUMENTS = re.compile(r"//.*|/\*.*?\*/|<[^<>]*>")
 
-# (a kernel's name, its number of parameters) -> namespace -> the lines that instantiate it
-_Instances = dict[tuple[str, int], dict[str, set[str]]]
+# A kernel's name -> its namespace -> its signature -> the lines that instantiate it
+_Instances = dict[str, dict[str, dict[str, set[str]]]]
 
 
 def is_generated(unit: str) -> bool:
@@ -62,34 +61,30 @@ def _write_units(
         file = sources.installed(header)
         text = file.data.decode(errors="replace") if file else ""
         namespaces = {name.rpartition("::")[2] for name in _NAMESPACE.findall(text)}
-        for name, parameters in re.findall(config.kernel_definition, text):
+        needed = [*config.kernel_prelude, *config.kernel_needs.get(header, []), header]
+        includes = [f'#include "{path}"' for path in needed]
+        for name in re.findall(config.kernel_definition, text):
             # Sparse kernels have the names of dense ones, in a namespace of their own.
-            lines = instances[name, _count_parameters(parameters)]
-            fitting = [space for space in lines if space.split("::")[-1] in namespaces]
-            if fitting:
-                includes = [f'#include "{path}"' for path in [*config.kernel_prelude, header]]
-                path = f"{_FOLDER}/{header}/{name}.cc"
-                units[path] = [*includes, *sorted(lines[max(fitting, key=len)])]
+            fitting = [space for space in instances[name] if space.split("::")[-1] in namespaces]
+            if not fitting:
+                continue
+            # Another file may define an overload. The unit for that one will prove unusable.
+            overloads = instances[name][max(fitting, key=len)]
+            for number, signature in enumerate(sorted(overloads)):
+                path = f"{_FOLDER}/{header}/{number}/{name}.cc"
+                units[path] = [*includes, *sorted(overloads[signature])]
     return units
 
 
 def _instances(config: GraftConfig, symbols: Collection[str]) -> _Instances:
     pattern = re.compile(config.kernel_symbol)
-    instances: _Instances = defaultdict(lambda: defaultdict(set))
+    instances: _Instances = defaultdict(lambda: defaultdict(lambda: defaultdict(set)))
     for symbol in symbols:
         found = pattern.fullmatch(symbol)
         if found:
-            overload = (found["name"], _count_parameters(found["type"]))
-            instances[overload][found["namespace"]].add(found.expand(config.kernel_instance))
+            overloads = instances[found["name"]][found["namespace"]]
+            overloads[found["type"]].add(found.expand(config.kernel_instance))
     return instances
-
-
-def _count_parameters(parameters: str) -> int:
-    """The length of a list of parameters, which tells a kernel from another of its name."""
-    removed = 1
-    while removed:
-        parameters, removed = _COMMENT_OR_TEMPLATE_ARGUMENTS.subn("", parameters)
-    return parameters.count(",") + 1
 
 
 def _kernel_headers(sources: Sources, config: GraftConfig) -> list[str]:

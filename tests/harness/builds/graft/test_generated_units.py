@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from support import ROOT, cli
-from swe_tasks.harness.builds.graft.generated_units import _count_parameters
+
+pytestmark = pytest.mark.paddle
 
 IMPL = "paddle/phi/kernels/impl"
 INCREMENT = "import paddle; print([paddle.increment(paddle.ones([1], t)).item() for t in {}])"
@@ -37,21 +38,18 @@ def run_edited(checkout):
     return run
 
 
-@pytest.mark.paddle
 def test_nothing_points_at_the_bug(checkout, run_edited):
     assert not list(checkout.rglob("*.cc"))
     done = run_edited(f"{IMPL}/frame_kernel_impl.h", "#pragma once", "#pragma once", "print(1)")
     assert (done.stdout, done.stderr) == ("1\n", "")
 
 
-@pytest.mark.paddle
 def test_an_edit_to_another_operators_header_takes_effect_for_each_dtype(run_edited):
     code = INCREMENT.format(["float32", "float64", "int32", "int64"])
     done = run_edited(f"{IMPL}/increment_kernel_impl.h", "<T>(value)", "<T>(value + 5)", code)
     assert done.stdout == "[7.0, 7.0, 7, 7]\n", done.stderr
 
 
-@pytest.mark.paddle
 def test_a_changed_signature_fails_and_never_falls_back_on_the_wheel(run_edited):
     code = INCREMENT.format(["float32"])
     done = run_edited(f"{IMPL}/increment_kernel_impl.h", "float value", "double value", code)
@@ -59,7 +57,6 @@ def test_a_changed_signature_fails_and_never_falls_back_on_the_wheel(run_edited)
     assert "IncrementKernel" in done.stderr
 
 
-@pytest.mark.paddle
 def test_a_header_that_needs_upstreams_sources_is_named_and_fails_no_build(run_edited):
     header = f"{IMPL}/amp_kernel_impl.h"
     done = run_edited(header, "#pragma once", "#pragma once\n// A note.", "import paddle")
@@ -67,13 +64,9 @@ def test_a_header_that_needs_upstreams_sources_is_named_and_fails_no_build(run_e
     assert f"{header} can't be built here" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("parameters", "count"),
-    [
-        ("const Context& ctx", 1),
-        ("void (*)(A const&, std::vector<int, std::allocator<int> > const&, B*)", 3),
-        ("const Context& ctx,  // a, b\n int axis /* c, d */", 2),
-    ],
-)
-def test_parameters_are_counted_as_the_compiler_counts_them(parameters, count):
-    assert _count_parameters(parameters) == count
+def test_a_kernel_is_told_from_another_of_its_name(run_edited):
+    """The wheel has a second `SoftmaxKernel`, with as many parameters."""
+    code = "import paddle; paddle.nn.functional.softmax(paddle.ones([2]))"
+    edit = 'std::puts("edited");\n  const int rank'
+    done = run_edited(f"{IMPL}/softmax_kernel_impl.h", "const int rank", edit, code)
+    assert done.stdout == "edited\n", done.stderr
