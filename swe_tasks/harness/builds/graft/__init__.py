@@ -2,7 +2,8 @@
 
 plan.py works out what to compile, objects.py compiles it, and libraries.py makes both phases'
 libraries. toolchain.py calls the compiler for them. entry_points.py watches the code that is left
-out. load.py loads the libraries, in each Python that imports the wheel's package.
+out, and generated_units.py writes sources for a wheel's headers. Both read wheel_symbols.py.
+load.py loads the libraries, in each Python that imports the wheel's package.
 """
 
 from __future__ import annotations

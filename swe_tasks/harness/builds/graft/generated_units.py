@@ -28,6 +28,12 @@ def is_generated(unit: str) -> bool:
     return unit.startswith(f"{_FOLDER}/")
 
 
+def is_kernel_of(unit: str, symbol: str) -> bool:
+    """Whether a mangled symbol is an instance of the function that a generated unit is for."""
+    name = Path(unit).stem
+    return bool(re.match(rf"_ZN(\d+[a-z_]+)+{len(name)}{name}I", symbol))
+
+
 def declaration_of(unit: str) -> str:
     """How a source would start to define the one function that a generated unit instantiates."""
     return f"void {Path(unit).stem}("

@@ -22,7 +22,14 @@ from ..overlay import Overlay
 from .entry_points import EntryPoints
 from .generated_units import generated_units
 from .includes import Includes
-from .objects import CompiledUnit, Unit, check_nothing_borrowed, check_nothing_lost, compile_units
+from .objects import (
+    CompiledUnit,
+    Unit,
+    check_kernels_defined,
+    check_nothing_borrowed,
+    check_nothing_lost,
+    compile_units,
+)
 from .plan import GraftPlan
 from .toolchain import Symbol, Toolchain, symbols, undefined_symbols
 from .wheel_symbols import WheelSymbols
@@ -143,6 +150,7 @@ class LibraryMaker:
                 [compiled[unit.object_name] for unit in units] for units in unit_lists
             )
             check_nothing_lost(before, after, self._config.must_keep)
+            check_kernels_defined(before, after)
 
             libraries = Libraries(users=self._users(plan.units, [base, fixed]))
             # Over a rewound wheel, the base phase is what a patch that changes nothing gets.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...contract.report import JobFailedError
 from ...system.store import Store
+from .generated_units import is_generated, is_kernel_of
 from .includes import Inputs
 from .toolchain import Symbol, Toolchain, demangle, symbols, undefined_symbols
 
@@ -89,6 +90,13 @@ def check_nothing_borrowed(
         called |= undefined_symbols(unit.file)
     for unit, name in _lost_functions(base, fixed):
         if name in called and name not in offered:
+            raise _removal_error(unit, name)
+
+
+def check_kernels_defined(base: list[CompiledUnit], fixed: list[CompiledUnit]) -> None:
+    """Fail the build if a generated unit's kernel is now only declared. The wheel's would run."""
+    for unit, name in _lost_functions(base, fixed):
+        if is_generated(unit.path) and is_kernel_of(unit.path, name):
             raise _removal_error(unit, name)
 
 
