@@ -77,7 +77,6 @@ def test_a_task_has_all_that_the_datasets_page_promises(task):
     manifest = task.manifest
     assert task.has("instruction.brief.md")
     assert manifest.source.upstream
-    assert not task.current_evidence.warns("surviving-mutant")
     assert not task.current_evidence.warns("untested-hunk")
     if manifest.device != "cpu":
         return

@@ -44,6 +44,9 @@ def _print_task(result: TaskResult, out: Console, *, alone: bool) -> None:
         _print_item(out, note.code, note.message)
     for note in result.warnings:
         _print_item(out, f"warning {note.code}", note.message)
+    for mutant in result.mutants:
+        if not mutant.holds:
+            _print_item(out, "surviving mutant", f"{mutant.name}: {mutant.detail}.")
     if result.not_exercised:
         _print_item(out, "not exercised", ", ".join(result.not_exercised))
     _print_passed_checks(result, out, alone=alone)
@@ -74,9 +77,9 @@ def _facts(result: TaskResult) -> str:
 def _print_passed_checks(result: TaskResult, out: Console, *, alone: bool) -> None:
     """Print the checks that hold. Among many tasks, those of --strength are only counted."""
     only_counted: Counter[str] = Counter()
-    for check in result.checks:
+    for check in [*result.checks, *result.mutants]:
         if not check.holds:
-            continue  # it is among the reasons or the warnings
+            continue  # it has been printed as a reason, a warning or a surviving mutant
         if alone or check.kind == "control":
             _print_item(out, check.kind, f"{check.name}: {check.detail}")
         else:

@@ -38,7 +38,6 @@ WarningCode = Literal[
     "rewound",
     "script-failed",
     "stale-lock",
-    "surviving-mutant",
     "unpublished",
     "unstable-id",
     "wheel-holds-fix",

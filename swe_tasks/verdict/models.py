@@ -51,6 +51,7 @@ class TaskResult(VerdictSummary):
     failures: dict[str, dict[Phase, str]] = {}  # by test: the end of its failure in each phase
     changing_ids: list[str] = []  # those of `tests` that count for nothing, as they are not steady
     checks: list[Check] = []
+    mutants: list[Check] = []  # apart from `checks`, as one that survives may be right
     runner: str = ""
     cached: bool = False
     timings: dict[str, float] = {}  # seconds of work by step; steps overlap

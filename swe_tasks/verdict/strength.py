@@ -8,8 +8,8 @@ from .models import Check, TaskResult
 def with_strength_checks(result: TaskResult, checks: list[Check]) -> TaskResult:
     """The result with the checks, and a note for each that does not hold.
 
-    An untested hunk or a surviving mutant is only a warning. A wrong or right fix is a claim of the
-    task's own, so the task is invalid if that is false.
+    An untested hunk is only a warning. A wrong or right fix is a claim of the task's own, so the
+    task is invalid if that is false.
     """
     reasons = []
     warnings = []
@@ -19,8 +19,6 @@ def with_strength_checks(result: TaskResult, checks: list[Check]) -> TaskResult:
         message = f"{check.name}: {check.detail}."
         if check.kind == "hunk":
             warnings.append(Note(code="untested-hunk", message=message))
-        elif check.kind == "mutant":
-            warnings.append(Note(code="surviving-mutant", message=message))
         elif check.kind == "wrong-fix":
             reasons.append(Note(code="wrong-fix-accepted", message=message))
         else:

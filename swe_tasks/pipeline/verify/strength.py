@@ -14,7 +14,7 @@ from swe_tasks.task.folder import RIGHT_FIXES, SOLUTION, WRONG_FIXES
 from swe_tasks.task.patch import Hunk, Patch, Section
 from swe_tasks.verdict.grades import status_for
 from swe_tasks.verdict.hunks import why_harmless
-from swe_tasks.verdict.models import Check, TaskResult
+from swe_tasks.verdict.models import Check, TaskResult, with_fields
 from swe_tasks.verdict.mutants import Mutant, choose_mutants
 from swe_tasks.verdict.strength import with_strength_checks
 
@@ -27,12 +27,12 @@ def check_strength(prepared: PreparedTask, solved: PatchRun, result: TaskResult)
     wrong_fixes = prepared.task.other_fixes(WRONG_FIXES)
     right_fixes = prepared.task.other_fixes(RIGHT_FIXES)
     work = [partial(checker.check_hunk, section, hunk, rest) for section, hunk, rest in hunks]
-    work += [partial(checker.check_mutant, mutant) for mutant in checker.mutants()]
     work += [partial(checker.check_other_fix, name, is_right=False) for name in wrong_fixes]
     work += [partial(checker.check_other_fix, name, is_right=True) for name in right_fixes]
     with ThreadPoolExecutor(prepared.session.jobs) as pool:
-        checks = list(pool.map(lambda check: check(), work))
-    return with_strength_checks(result, checks)
+        checks = pool.map(lambda check: check(), work)
+        mutants = list(pool.map(checker.check_mutant, checker.mutants()))
+    return with_fields(with_strength_checks(result, list(checks)), mutants=mutants)
 
 
 def _without_each_hunk(patch: Patch) -> Iterator[tuple[Section, Hunk | None, Patch]]:

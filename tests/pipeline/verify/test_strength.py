@@ -1,4 +1,4 @@
-from support import BUGGY, FIXED, codes, diff
+from support import BUGGY, FIXED, cli, codes, diff
 
 GAP = "\n" * 8
 BASE = {"stats.py": f"import os\n{GAP}{BUGGY}{GAP}LIMIT = 1\n{GAP}# A comment.\n"}
@@ -8,15 +8,11 @@ def test_hunks_that_cannot_matter_are_told_from_gaps(make_task, verify):
     fixed = f"{GAP}{FIXED}{GAP}LIMIT = 2\n{GAP}# Another comment.\n"
     options = {"base": BASE, "solution": {"stats.py": fixed, "mean.cu": "// also here\n"}}
     result = verify(make_task(**options), strength=True)
-    assert (result.verdict, codes(result.warnings)) == (
-        "valid",
-        {"untested-hunk", "surviving-mutant"},
-    )
-    hunks = [check.holds for check in result.checks if check.kind == "hunk"]
-    assert hunks == [True, True, True, False, True]
+    assert (result.verdict, codes(result.warnings)) == ("valid", {"untested-hunk"})
+    assert [check.holds for check in result.checks] == [True, True, True, False, True]
     declared = '[[strength.unobservable]]\nfile = "stats.py"\ncontains = "LIMIT"\nreason = "speed"'
     result = verify(make_task(toml=declared, **options), strength=True)
-    assert codes(result.warnings) == {"surviving-mutant"}
+    assert not result.warnings
 
 
 def test_wrong_fixes_must_fail_and_right_ones_pass(make_task, verify):
@@ -32,13 +28,18 @@ def test_wrong_fixes_must_fail_and_right_ones_pass(make_task, verify):
     assert codes(result.reasons) == {"wrong-fix-accepted", "right-fix-rejected"}
 
 
-def test_a_mutant_that_survives_is_a_warning_until_it_is_declared(make_task, verify):
+def test_a_mutant_that_survives_is_reported_until_it_is_declared(make_task, verify):
     fixed = BUGGY.replace("    return", "    if len(values) == 0:\n        return 0\n    return")
-    result = verify(make_task(solution={"stats.py": fixed}), strength=True)
-    mutants = {check.name.split("`")[1]: check.holds for check in result.checks[1:]}
+    task = make_task(solution={"stats.py": fixed})
+    result = verify(task, strength=True)
+    mutants = {check.name.split("`")[1]: check.holds for check in result.mutants}
     assert mutants == {"if len(values) <= 1:": False, "return 1": True}
-    assert (result.verdict, codes(result.warnings)) == ("valid", {"surviving-mutant"})
+    assert (result.verdict, result.warnings) == ("valid", [])
+    assert [check.kind for check in result.checks] == ["hunk"]
+    printed = cli("verify", task, "--strength", "--runner", "local").stdout
+    assert printed.count("surviving mutant: ") == 1
+    assert "with `if len(values) <= 1:`: the tests accept this change" in printed
 
     declared = '[[strength.equivalent]]\nfile = "stats.py"\nline = "if len(values) <= 1:"\n'
     task = make_task(solution={"stats.py": fixed}, toml=f'{declared}reason = "none"')
-    assert not verify(task, strength=True).warnings
+    assert [check.holds for check in verify(task, strength=True).mutants] == [True, True]

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from swe_tasks.harness.builds.graft import entry_points
+from swe_tasks.harness.builds.graft.wheel_symbols import WheelSymbols
 from swe_tasks.harness.system.store import Store
 from swe_tasks.profiles.paddle import PADDLE
 
@@ -33,7 +34,7 @@ def test_symbols(symbol, name):
 
 @pytest.fixture
 def entries(tmp_path):
-    entries = entry_points.EntryPoints(GRAFT, tmp_path, Store(tmp_path))
+    entries = entry_points.EntryPoints(GRAFT, WheelSymbols(GRAFT, tmp_path, Store(tmp_path)))
     entries._symbols = {name: [f"symbol_{name}"] for name in ("Full", "LessThan", "FullInferMeta")}
     return entries
 
