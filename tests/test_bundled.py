@@ -41,9 +41,8 @@ def test_a_founding_task_gives_its_recorded_verdict(verify, runner, number):
         failure = result.failures[result.fail_to_pass[0]]["base"]
         assert failure.endswith("Any dimension of input and label cannot be equal to 0.")
     if number == "78251":
-        assert {outcome for t in result.fail_to_pass for outcome in result.tests[t].base} == {
-            "crashed"
-        }
+        outcomes = {outcome for test in result.fail_to_pass for outcome in result.tests[test].base}
+        assert outcomes == {"crashed", "failed"}
 
 
 @pytest.mark.paddle

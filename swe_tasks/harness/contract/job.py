@@ -37,7 +37,7 @@ class GraftConfig:
     include: list[str]  # folders of headers
     flags: list[str]  # for g++
     shims: dict[str, str]  # the text of each header that is supplied or replaced, by its name
-    precompile: list[str]  # the headers that nearly every source includes
+    precompile: list[str]  # the headers that nearly every source includes, where they exist
     exports: list[str]  # patterns of symbols that take the place of the wheel's, even weak ones
     must_keep: str  # matches the symbols whose loss would break a full build
     # These three tell which sources the tests enter. Each pattern captures a function's name.

@@ -226,7 +226,10 @@ class Toolchain:
     @contextlib.contextmanager
     def _folder(self, inputs: Inputs) -> Iterator[Path]:
         """A temporary folder to run g++ in, with `inputs`, the stub headers and the wheel."""
-        common = "".join(f"#include <{header}>\n" for header in self._config.precompile)
+        common = "".join(
+            f"#if __has_include(<{header}>)\n#include <{header}>\n#endif\n"
+            for header in self._config.precompile
+        )
         shims = {**self._config.shims, _COMMON: common}
         files = {**inputs, **{f".shims/{name}": File.of(text) for name, text in shims.items()}}
         with tempfile.TemporaryDirectory() as name:
