@@ -18,6 +18,7 @@ from swe_tasks.export.exported_task import ExportedTask, name_in_a_log
 from swe_tasks.export.images import origin_tag, task_tag
 from swe_tasks.export.swebench import row
 from swe_tasks.task.folder import Task
+from swe_tasks.task.sets import set_version
 
 
 def export(format, out, *arguments):
@@ -80,7 +81,7 @@ def test_parquet_holds_the_rows_that_its_card_points_to(make_task, tmp_path, exp
     assert "    path: test.parquet\n" in card
     assert "| exact | 1 |" in card
     table = pyarrow.parquet.read_table(tmp_path / "out/test.parquet")
-    assert table.to_pylist() == [row(exported(task))]
+    assert table.to_pylist() == [row(exported(task)) | {"set_version": set_version([task])}]
 
 
 @pytest.mark.sandbox
