@@ -43,6 +43,7 @@ def regression(id, text="t.py::sum"):
         "reasons": [{"code": "regression", "message": text}],
         "warnings": [{"code": text, "message": text}],
         "checks": [{"kind": "hunk", "name": text, "holds": False, "detail": text}],
+        "mutants": [{"kind": "mutant", "name": text, "holds": False, "detail": text}],
         "failures": {text: {"fixed": f"{text}\nAssertionError: 1 != 2"}},
         "patches": {text: f"@@ -1 +1 @@\n-old\n+{text}\n"},
         "timings": {text: 1.5},
