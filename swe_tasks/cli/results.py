@@ -23,7 +23,8 @@ def print_results(results: list[TaskResult], out: Console, *, brief: bool = Fals
     """Print each result, and the totals. `brief` leaves out all but what is wrong."""
     in_full = not brief and len(results) <= _TASKS_SHOWN
     for result in results:
-        if in_full or result.verdict != "valid":
+        checks_hold = all(check.holds for check in [*result.checks, *result.mutants])
+        if in_full or result.verdict != "valid" or not checks_hold:
             _print_task(result, out, alone=len(results) == 1)
     if brief:
         return
