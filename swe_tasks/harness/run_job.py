@@ -34,7 +34,9 @@ def run_job(job: Job, sandbox: SandboxState) -> JobReport:
     sandbox.limits.start(job.phase)
     sandbox.clock.start_job(job.limits)
     try:
-        if job.question:
+        if job.warms_up:
+            phase.warm_up()
+        elif job.question:
             phase.ask_backend()
         else:
             phase.prepare()
@@ -86,6 +88,28 @@ class JobPhase:
         if job.script is not None:
             self._unbuilt_spec[self._script_path] = File.of(without_last_status(job.script))
         self.spec = self._unbuilt_spec
+
+    def warm_up(self) -> None:
+        """Write the tree, and start the interpreter that a first repeat is likely to need.
+
+        No code of the project runs. The interpreter goes on loading after this has returned.
+        """
+        job = self._job
+        self.build.fetch_ahead()
+        self._workspace.reset(self.spec)
+        invocation = Invocation(
+            args=[],
+            cwd=str(self._workspace.tree),
+            env=self._workspace.environment(self.sources, repeat=1),
+            uses_pytest=job.script is None or "pytest" in job.script,
+        )
+        pool = self._sandbox.interpreters
+        if self.sources.holds_pytest([]):
+            pool.bare(invocation)
+        elif job.project.preload:
+            pool.warm(invocation, job.project, with_library=not job.traits.compiles)
+        else:
+            pool.cold(invocation)
 
     def ask_backend(self) -> None:
         """Put the job's question to the tree's build backend."""

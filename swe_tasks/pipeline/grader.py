@@ -28,7 +28,6 @@ from .scheduling.executor import TaskCall
 from .scheduling.session import Session, silent
 
 _CLUSTER_THREADS = 256  # the most patches that are on a cluster at a time
-_LINGER_SECONDS = 900  # that its workers stay warm between two batches
 _CLOSE_SECONDS = 10  # that `close` waits for the threads
 
 
@@ -55,7 +54,7 @@ class Grader:
         self._folders = folders_by_id(find_tasks(tasks))
         self._use_cache = use_cache
         self._cache_bytes = cache_bytes
-        self._executor = open_executor(scheduler, runner, jobs, silent, linger=_LINGER_SECONDS)
+        self._executor = open_executor(scheduler, runner, jobs, silent, stays_warm=True)
         # More than the cores, as some threads only wait for their task's control.
         threads = _CLUSTER_THREADS if scheduler else 2 * (jobs or usable_cores())
         self._threads = ThreadPoolExecutor(threads, thread_name_prefix="swe-tasks-grader")

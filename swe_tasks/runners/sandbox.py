@@ -5,13 +5,17 @@ import contextlib
 import functools
 import io
 import logging
+import marshal
 import re
 import selectors
 import socket
+import sys
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from importlib.machinery import SourceFileLoader
+from importlib.util import MAGIC_NUMBER, source_hash
+from pathlib import Path, PurePosixPath
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -47,15 +51,28 @@ _REPORT = TypeAdapter(JobReport)
 
 
 @functools.cache
-def packed_harness() -> bytes:
-    """The harness as a zip file in base64, under the name `swe_harness`."""
+def packed_harness(*, with_bytecode: bool = False) -> bytes:
+    """The harness as a zip file in base64, under the name `swe_harness`.
+
+    Our bytecode saves a sandbox from compiling it. Another version of Python ignores that.
+    """
     folder = Path(harness.__file__).parent
     packed = io.BytesIO()
     with ZipFile(packed, "w") as archive:
         for file in sorted(folder.rglob("*.py")):
-            member = ZipInfo(f"swe_harness/{file.relative_to(folder).as_posix()}")
-            archive.writestr(member, file.read_bytes(), ZIP_DEFLATED)
+            path = PurePosixPath("swe_harness", file.relative_to(folder).as_posix())
+            archive.writestr(ZipInfo(str(path)), file.read_bytes(), ZIP_DEFLATED)
+            if with_bytecode:
+                name = f"{path.stem}.{sys.implementation.cache_tag}.pyc"
+                archive.writestr(str(path.parent / "__pycache__" / name), _bytecode(file))
     return base64.b64encode(packed.getvalue())
+
+
+def _bytecode(source: Path) -> bytes:
+    """A .pyc file of the kind that Python uses without looking at its source (PEP 552)."""
+    code = SourceFileLoader(source.stem, str(source)).get_code(source.stem)
+    unchecked = (1).to_bytes(4, "little")
+    return MAGIC_NUMBER + unchecked + source_hash(source.read_bytes()) + marshal.dumps(code)
 
 
 @dataclass(frozen=True)
@@ -71,6 +88,11 @@ class JobRequest:
     def on_copy_of_site_packages(self) -> "JobRequest":
         """The same request, for tests that write into an installed package."""
         return replace(self, job=replace(self.job, copy_site_packages=True))
+
+    def warming_up(self) -> "JobRequest":
+        """The request that gets a sandbox ready for one like this. It holds nothing of a patch."""
+        job = replace(self.job, changes={}, repeats=[], warms_up=True)
+        return JobRequest(job, self.origin, lambda text: None, self.task_id)
 
     def __str__(self) -> str:
         owner = f" of {self.task_id}" if self.task_id else ""
@@ -89,7 +111,7 @@ class Sandbox(ABC):
         self._outgoing = connection.makefile("wb")
         self._channel = HostEnd(incoming, self._outgoing)
         self._objects = objects
-        self._unsent_harness = packed_harness() + b"\n"  # it goes ahead of the first job
+        self._unsent_harness = packed_harness(with_bytecode=True) + b"\n"  # for the first job
 
     @abstractmethod
     def _release(self) -> None:

@@ -50,6 +50,10 @@ class Build(Protocol):
         It is asked after `prepare`, even one that has failed.
         """
 
+    def fetch_ahead(self) -> None:
+        """Get from the store what building any patch will need, and run no code of the project."""
+        return
+
     def unmerged(self) -> list[str]:
         """The changed files whose change could not be carried over to the installed wheel."""
         return []

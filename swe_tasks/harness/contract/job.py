@@ -104,6 +104,7 @@ class Job:
     calls: int = 0  # how often the script hands over tests with the solution, where that is known
     network: Network = "private"
     compile_jobs: int = 1
+    idle_cores: int = 0  # those that no job needs as this one starts
     # The solution's files as they were before it. They count as the installed wheel's own.
     rewound: Files = field(default_factory=dict)
     entered: list[str] = field(default_factory=list)  # as an earlier job has reported them
@@ -111,6 +112,7 @@ class Job:
     tag: str = ""  # with the next, what `git describe` is to tell the project's build
     commits_since_tag: int = 0
     question: Question = ""  # for the tree's build backend; such a job does nothing else
+    warms_up: bool = False  # only get the sandbox ready for a job like this one, and run nothing
     unpatched_wheel: bool = False  # run on the wheel as it was released
     copy_site_packages: bool = False  # run on a copy of site-packages, as the tests write into it
 

@@ -5,14 +5,17 @@ The harness does it as it ends, and the host does it for a harness that was kill
 
 from __future__ import annotations
 
+import contextlib
 import os
 from pathlib import Path
 
 
 def remove_tree(path: Path) -> None:
     """Delete whatever is at `path`, even folders that a test has made read-only or endless."""
-    if not _open_or_unlink(path):
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
         return
+    path.chmod(0o700)
     # Each folder moves to the top before it is emptied, so no path grows long.
     while folders := _unlink_files_in(path):
         for folder in folders:
@@ -24,13 +27,13 @@ def remove_tree(path: Path) -> None:
 
 def _unlink_files_in(folder: Path) -> list[Path]:
     """Delete all in `folder` but its folders, which are made writable and returned."""
-    return [path for path in folder.iterdir() if _open_or_unlink(path)]
-
-
-def _open_or_unlink(path: Path) -> bool:
-    """Make a folder writable and return True, or delete anything else and return False."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return False
-    path.chmod(0o700)
-    return True
+    folders = []
+    with os.scandir(folder) as entries:
+        for entry in list(entries):
+            if entry.is_dir(follow_symlinks=False):
+                os.chmod(entry.path, 0o700)
+                folders.append(Path(entry.path))
+            else:
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(entry.path)
+    return folders

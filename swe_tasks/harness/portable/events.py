@@ -18,7 +18,7 @@ The messages are tuples, and one without fields is false. So tell them apart wit
 """
 
 import json
-from typing import Dict, List, NamedTuple, Optional, Union
+from typing import Dict, List, NamedTuple, Optional, Sequence, Union
 
 from .invocation import Invocation
 from .outcomes import Outcome
@@ -30,8 +30,10 @@ class Warm(NamedTuple):
     """Load what no patch can change, once for all the builds that fork from this process."""
 
     imports_pytest: bool
-    modules: List[str]
-    library: str  # the path of a shared library, or ""
+    modules: Sequence[str] = ()
+    library: str = ""  # the path of a shared library
+    package: str = ""  # the folder of the wheel's package, whose bytecode is read ahead
+    package_in_view: str = ""  # where the forks import that from
 
 
 class Preload(NamedTuple):
@@ -47,6 +49,7 @@ class StartCall(NamedTuple):
     tree: str
     import_roots: List[str]
     basetemp: str
+    rewritten_tests: str  # the folder that keeps the code which pytest makes of test files, or ""
     changed_configuration: List[str]  # files that pytest must see as the base has them
     base_configuration: str  # the folder that holds those versions
     preload: str  # the project's package, if its profile has one to preload

@@ -15,6 +15,7 @@ from ..portable.invocation import Invocation
 from ..system.clock import PatchClock
 from ..system.network import SandboxNetwork
 from ..system.output_log import OutputLog
+from ..workspace.folders import VIEW
 from ..workspace.preloading import Preloading
 from ..workspace.workspace import Workspace
 from .fork_client import ForkClient
@@ -41,11 +42,28 @@ class InterpreterPool:
 
     def bare(self, invocation: Invocation) -> ForkClient:
         """An interpreter that has not even imported pytest."""
-        return self._get_or_start(invocation, Warm(False, [], ""))
+        return self._get_or_start(invocation, Warm(imports_pytest=False))
 
     def cold(self, invocation: Invocation) -> ForkClient:
         """An interpreter that has imported the test runner, and nothing of the project."""
-        return self._get_or_start(invocation, Warm(invocation.uses_pytest, [], ""))
+        return self._get_or_start(invocation, Warm(invocation.uses_pytest))
+
+    def warm(
+        self, invocation: Invocation, project: ProjectConfig, *, with_library: bool
+    ) -> ForkClient:
+        """An interpreter that has loaded all of the project's package that no patch can change."""
+        site = self._workspace.site
+        library = ""
+        if project.warm_library and with_library:
+            library = str(site / project.warm_library)
+        request = Warm(
+            invocation.uses_pytest,
+            project.warm_modules,
+            library,
+            package=str(site / project.preload),
+            package_in_view=str(self._workspace.root / VIEW / project.preload),
+        )
+        return self._get_or_start(invocation, request)
 
     def preloaded(
         self, invocation: Invocation, project: ProjectConfig, preloading: Preloading, timeout: float
@@ -53,11 +71,7 @@ class InterpreterPool:
         """An interpreter that has imported the project's package, or a cold one if that fails."""
         if self._unimportable == preloading.key:
             return self.cold(invocation)
-        library = ""
-        if project.warm_library and preloading.may_warm_library:
-            library = str(self._workspace.site / project.warm_library)
-        warm = Warm(invocation.uses_pytest, project.warm_modules, library)
-        interpreter = self._get_or_start(invocation, warm)
+        interpreter = self.warm(invocation, project, with_library=preloading.may_warm_library)
         if interpreter.preloaded != preloading.key:
             interpreter.unwind(1)
             interpreter.fork(Preload(project.preload))

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ..portable.events import (
-    StartCall,
-)
+from ..portable.events import StartCall
 from ..portable.invocation import Invocation
 from ..workspace.preloading import Preloading
 from ..workspace.sources import Sources
@@ -68,17 +66,21 @@ class Supervisor:
         workspace = self.sandbox.workspace
         project = self._job.project
         pool = self.sandbox.interpreters
-        if self.sources.holds_pytest(invocation.import_paths_in(workspace.tree)):
+        holds_pytest = self.sources.holds_pytest(invocation.import_paths_in(workspace.tree))
+        if holds_pytest:
             interpreter = pool.bare(invocation)  # each call imports it as the phase has it
         elif project.preload and may_preload(project.preload, invocation, workspace.tree):
             interpreter = pool.preloaded(invocation, project, self.preloading, self._job.timeout)
         else:
             interpreter = pool.cold(invocation)
+        # Only a graded patch stops at a miss. It gets no say in the code of a later call's tests.
+        keeps_rewritten = not holds_pytest and self._job.limits.stop_at == "never"
         request = StartCall(
             invocation=invocation,
             tree=str(workspace.tree),
             import_roots=workspace.import_roots(self.sources),
             basetemp=str(workspace.basetemp),
+            rewritten_tests=str(workspace.rewritten_tests) if keeps_rewritten else "",
             changed_configuration=workspace.changed_configuration(self.sources),
             base_configuration=str(workspace.base_configuration),
             preload=project.preload,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import signal
-from pathlib import Path
 
 _CROWDED_LOAD = 4  # for each core
 
@@ -12,7 +11,8 @@ _CROWDED_LOAD = 4  # for each core
 def seconds_waiting_for_a_core(pid: int) -> float:
     """How long a process has been ready to run while others had the cores. 0 if that is unknown."""
     try:
-        _running, waiting, *_ = Path(f"/proc/{pid}/schedstat").read_text().split()
+        with open(f"/proc/{pid}/schedstat", "rb", buffering=0) as file:
+            _running, waiting, *_ = file.read().split()
     except (OSError, ValueError):
         return 0.0
     return int(waiting) / 1e9

@@ -5,10 +5,12 @@ It runs on the task's own Python, from 3.6 on. So it imports only ../portable/ a
 
     main.py             starts the interpreter, preloads a package, and takes a call
     fork_server.py      takes the supervisor's requests, forks for them, and sends the events
+    module_code.py      reads a package's bytecode once, for all the forks that import it
     programs.py         runs a call's program: pytest, unittest or a script
     script.py           runs a file as `__main__`
     pytest_runner.py    one session of pytest, and whether it has failed apart from its tests
     configuration.py    pytest's root folder, and the configuration that it is shown
+    rewritten_tests.py  keeps the code that pytest makes of test files, for later runs
     plugin.py           the pytest plugin, which reports what is collected and how each test ends
     unittest_loader.py  reports what unittest loads, and gives its tests their ids
     unittest_runner.py  runs unittest's suites, and reports how each test ends

@@ -3,6 +3,7 @@
 When a new Python breaks the harness, look here first. pytest_compat.py has those of pytest.
 """
 
+import _imp
 import atexit
 import functools
 import gc
@@ -93,6 +94,11 @@ def announce_tests(announce: Callable[[unittest.TestCase, unittest.TestResult], 
 def forget_exit_functions() -> None:
     """Drop all that is registered with `atexit`."""
     atexit._clear()
+
+
+def set_file_name(code: Any, path: str) -> None:
+    """Give a module's code, and all the code inside it, the path of its source."""
+    vars(_imp)["_fix_co_filename"](code, path)
 
 
 def shut_down() -> None:

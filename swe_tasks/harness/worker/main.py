@@ -13,12 +13,12 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import List, NoReturn, Set
+from typing import List, NoReturn, Sequence, Set
 
 from ..portable.children import die_with_parent, volunteer_for_oom_killer
 from ..portable.events import Ending, Preload, Preloaded, Request, StartCall, UsedNetwork, Warm
 from ..portable.layout import PYTEST_INTERNALS
-from . import compat
+from . import compat, module_code
 from .fork_server import ForkServer, can_fork
 from .programs import run_program
 
@@ -61,12 +61,15 @@ def _warm(request: Warm) -> None:
     if request.library:
         with contextlib.suppress(OSError):
             ctypes.CDLL(request.library)
+    if request.package:
+        module_code.read_ahead(request.package, request.package_in_view)
     compat.freeze_heap()
 
 
 def _preload(server: ForkServer, request: Preload) -> None:
     _clear_import_caches()
-    importlib.import_module(request.module)
+    with module_code.using_what_was_read():
+        importlib.import_module(request.module)
     if can_fork(trust_native_threads=True):
         server.emit(Preloaded())
         server.serve(partial(_handle, server))
@@ -115,7 +118,7 @@ def _act_as_invoked(request: StartCall) -> None:
     compat.forget_exit_functions()  # what an earlier process has registered is that one's to run
 
 
-def _import_quietly(modules: List[str]) -> None:
+def _import_quietly(modules: Sequence[str]) -> None:
     """Import those of `modules` that can be imported."""
     for module in modules:
         with contextlib.suppress(ImportError, Warning):

@@ -58,6 +58,7 @@ class Plugin:
         self._on_configured = on_configured
         self._log = os.dup(1)  # the supervisor's pipe, whatever pytest captures
         self._paths: Dict[str, str] = {}  # of each collector, by its node id
+        self._announced = ""  # the latest of them that the supervisor was asked about
         self._uncollected_files: Set[str] = set()
         self._session: Optional[pytest.Session] = None  # once its tests have run
         self._failures_of_tests = 0
@@ -124,6 +125,11 @@ class Plugin:
         self, collector: pytest.Collector
     ) -> "pytest.CollectReport | None":
         """Announce a collector's path, and leave it out if the supervisor doesn't want it."""
+        if isinstance(collector, pytest.Class) and collector.parent:
+            parent_path = self._paths.get(collector.parent.nodeid)
+            if parent_path == self._announced:  # a file may have thousands of classes
+                self._paths[collector.nodeid] = self._announced
+                return None
         place = pytest_compat.path_of(collector)
         if pytest_compat.is_package(collector) and place.is_file():
             place = place.parent  # up to 7, pytest names a package by its __init__.py
@@ -131,6 +137,7 @@ class Plugin:
         self._paths[collector.nodeid] = path
         if isinstance(collector, pytest.Session):
             return None
+        self._announced = path
         if self._server.may_collect(path, is_file=place.is_file()):
             return None
         return pytest_compat.empty_report(collector)
@@ -220,6 +227,7 @@ class Plugin:
         """Run the canaries, now that the session has its result and its reports."""
         if self._session:
             self.has_failures_of_no_test = self._session.testsfailed > self._failures_of_tests
+            self._session.config.option.tbstyle = "native"  # any other style parses the sources
             self.passed_canaries = disarmed_in_pytest(self._session, self._passes)
         yield
 

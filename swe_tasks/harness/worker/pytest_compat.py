@@ -8,17 +8,28 @@ configuration.py copies the search for the root folder.
 
 import inspect
 import re
+import sys
 from pathlib import Path
-from typing import Any, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional
 
 import pytest
 from _pytest import hookspec, main, runner
+from _pytest.assertion import rewrite
 from _pytest.config import default_plugins
 
 # They would take the canaries for the project's tests, and have done their work by then.
 PLUGINS_UNFIT_FOR_CANARIES = ("unraisableexception", "threadexception")
 _HAS_PATHLIB = "path" in inspect.signature(pytest.Module.__init__).parameters
 _UNEXPECTED_PASS = re.compile(r"\[XPASS\(strict\)\]|(Failed: )?Unexpected success$")
+
+
+def _rewriting() -> List[object]:
+    """All that a plugin would replace, to rewrite assertions in another way."""
+    rewriter = rewrite.AssertionRewriter
+    return [rewrite.rewrite_asserts, rewriter, *vars(rewriter).values()]
+
+
+_PLAIN_REWRITING = _rewriting()
 
 
 def builtin_plugin_modules() -> List[str]:
@@ -53,6 +64,32 @@ def collect(session: pytest.Session, arguments: List[str]) -> None:
     """Collect `arguments` afresh. Up to 7, pytest would leave out the files that it has seen."""
     getattr(session.config.pluginmanager, "_duplicatepaths", set()).clear()
     session.perform_collect(arguments)
+
+
+def wrap_rewriting(around: Callable[[Path, Any, Callable[[], Any]], object]) -> None:
+    """Have pytest get a file's code from `around(file, config, rewrite)`.
+
+    It is not asked while pytest keeps its own cache, or once a plugin has changed the rewriting.
+    """
+    real_rewrite: Any = vars(rewrite).get("_rewrite_test")
+
+    def rewrite_test(*arguments: Any) -> Any:
+        if not sys.dont_write_bytecode or _rewriting() != _PLAIN_REWRITING:
+            return real_rewrite(*arguments)
+        file, config = arguments[::-1] if hasattr(arguments[0], "getini") else arguments
+        # The first of the pair is only for pytest's cache.
+        return None, around(Path(str(file)), config, lambda: real_rewrite(*arguments)[1])
+
+    if real_rewrite and len(inspect.signature(real_rewrite).parameters) == 2:
+        vars(rewrite)["_rewrite_test"] = rewrite_test
+
+
+def reports_passed_asserts(config: Any) -> bool:
+    """Whether rewritten code is to call the hook for an assertion that passes."""
+    try:
+        return bool(config.getini("enable_assertion_pass_hook"))
+    except ValueError:  # before pytest 5
+        return False
 
 
 def empty_report(collector: pytest.Collector) -> "pytest.CollectReport":

@@ -9,7 +9,7 @@ from typing import List, Optional, Sequence
 from pytest import main as pytest_main
 
 from ..portable.events import Done, PytestStarted, StartCall
-from . import pytest_compat
+from . import pytest_compat, rewritten_tests
 from .configuration import root_folder, showing_original
 from .fork_server import ForkServer
 from .outcomes import shortened
@@ -32,6 +32,8 @@ def run_pytest(
     """
     tree = Path(request.tree)
     server.emit(PytestStarted(request.invocation.named_in(tree)))
+    if request.rewritten_tests:
+        rewritten_tests.keep_in(Path(request.rewritten_tests))
     failure = ""
     status: int = _INTERNAL_ERROR
     with contextlib.ExitStack() as originals:

@@ -6,7 +6,7 @@ import os
 import pkgutil
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -169,5 +169,7 @@ class Sources:
         return texts
 
 
-def _modules_in(folder: str) -> set[str]:
-    return {module.name for module in pkgutil.iter_modules([folder])}
+@cache
+def _modules_in(folder: str) -> frozenset[str]:
+    """The top-level modules in a folder of the runtime, which is the same for all jobs."""
+    return frozenset(module.name for module in pkgutil.iter_modules([folder]))

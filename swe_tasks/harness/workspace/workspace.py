@@ -40,6 +40,7 @@ class Workspace:
         self.python = self.root / VENV / "bin/python"
         self.base_configuration = self.root / CONFIGURATION
         self.basetemp = folder / "pytest"
+        self.rewritten_tests = folder / "rewritten"
         self.mirror = TreeSync(self.root)
         self._shared_scratch = shared_scratch
         self._programs = {**venv_spec(self.python), **shims_spec(folder, self.python)}

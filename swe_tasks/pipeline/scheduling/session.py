@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 from swe_tasks import cache
@@ -16,6 +16,9 @@ from swe_tasks.runners.names import RunnerName
 from swe_tasks.runners.sandbox import JobRequest
 
 logger = logging.getLogger(__name__)
+
+# Tasks beyond the cores. The more jobs wait, the likelier one suits a sandbox that comes free.
+_TASKS_AHEAD = 6
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -52,8 +55,12 @@ class Session:
         progress: TaskProgressFn = silent,
         *,
         worker_host: str = "",
+        keeps_spares: bool = False,
     ) -> None:
-        """`worker_host` names this machine, if the session works for a client on another."""
+        """`worker_host` names this machine, if the session works for a client on another.
+
+        With `keeps_spares`, a core that would be idle starts the sandbox of the next fresh job.
+        """
         if jobs is not None and jobs < 1:
             raise UsageError(f"jobs must be at least 1, not {jobs}.")
         cache.sweep()
@@ -62,13 +69,15 @@ class Session:
         self.jobs = jobs or usable_cores()
         self.runner = choose_runner(runner, lambda text: progress("", text))
         self.runner.sandboxes.max_idle = 2 * self.jobs
-        self._lock = threading.Lock()  # guards `_waiting`
+        if keeps_spares:
+            self.runner.sandboxes.wants_spare = self._has_time_for_a_spare
+        self._lock = threading.Lock()  # guards the two below
         self._waiting: list[_WaitingJob] = []
+        self._running: list[_WaitingJob] = []
         self._cores = threading.Semaphore(self.jobs)
         self._turn = threading.Lock()  # held while a job gathers its cores
         self._job_threads = ThreadPoolExecutor(self.jobs)
-        # One more than the cores, so that the next task is ready when a core comes free.
-        self._task_threads = ThreadPoolExecutor(self.jobs + 1)
+        self._task_threads = ThreadPoolExecutor(self.jobs + _TASKS_AHEAD)
         logger.info("the limit of jobs at a time is %d", self.jobs)
 
     def submit(
@@ -123,18 +132,34 @@ class Session:
         with self._lock:
             if not self._waiting:  # the session has been closed
                 return
-            job = max(self._waiting, key=self._reuse_score)
+            job = max(self._waiting, key=self._rank)
             self._waiting.remove(job)
+            self._running.append(job)
+            idle_cores = max(self.jobs - len(self._running) - len(self._waiting), 0)
+        request = replace(job.request, job=replace(job.request.job, idle_cores=idle_cores))
         cores = self.jobs if job.alone else 1
         with self._turn:
             for _ in range(cores):
                 self._cores.acquire()
         try:
-            job.report.set_result(self.runner.run(job.environment, job.request, fresh=job.fresh))
+            job.report.set_result(self.runner.run(job.environment, request, fresh=job.fresh))
         except Exception as error:
             job.report.set_exception(error)
         finally:
             self._cores.release(cores)
+            with self._lock:
+                self._running.remove(job)
 
-    def _reuse_score(self, waiting: _WaitingJob) -> int:
-        return self.runner.sandboxes.reuse_score(waiting.environment, waiting.request.job)
+    def _rank(self, waiting: _WaitingJob) -> tuple[int, bool]:
+        """The higher, the sooner. A job that a busy sandbox will suit had better wait for that."""
+        job = waiting.request.job
+        score = self.runner.sandboxes.reuse_score(waiting.environment, job)
+        suits_a_busy_one = not waiting.fresh and any(
+            (other.environment, other.request.job.repeats) == (waiting.environment, job.repeats)
+            for other in self._running
+        )
+        return score, not suits_a_busy_one
+
+    def _has_time_for_a_spare(self) -> bool:
+        with self._lock:
+            return not self._waiting and not any(job.alone for job in self._running)

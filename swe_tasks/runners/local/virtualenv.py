@@ -26,6 +26,9 @@ _VENV_OPTIONS = ("--relocatable", "--no-project")
 _INSTALL_OPTIONS = ("--link-mode=hardlink", "--no-deps", "--require-hashes")
 _BYTECODE_HEADER_BYTES = 16
 
+# For each environment's folder, its stamp and its change times when it was last found intact.
+_last_intact: dict[Path, tuple[str, bytes]] = {}
+
 
 class VirtualEnv:
     """The folder that holds an environment's wheels, installed. It may not exist yet."""
@@ -82,6 +85,16 @@ class VirtualEnv:
 
     def is_intact(self, stamp: str) -> bool:
         """Whether the folder still holds the installation that gave `stamp`, unchanged."""
+        state = (stamp, _change_times(self.folder))
+        if _last_intact.get(self.folder) == state:
+            return True
+        if not self._has_fingerprint(stamp):
+            return False
+        if state[1]:
+            _last_intact[self.folder] = state
+        return True
+
+    def _has_fingerprint(self, stamp: str) -> bool:
         installed = []
         try:
             installed_at = (self.folder / _STAMP_FILE).stat().st_mtime_ns
@@ -127,6 +140,19 @@ def _write_stamp(folder: Path) -> None:
         if _is_bytecode(entry) and _is_cut_short(entry):
             raise _install_error(f"{entry.name} was cut short")
     (folder / _STAMP_FILE).write_text(f"{_fingerprint(entries)} {os.urandom(8).hex()}")
+
+
+def _change_times(folder: Path) -> bytes:
+    """A hash that differs after any change in `folder`. It is empty without GNU's `find`.
+
+    Every job ends with this question, and `find` answers it in a third of a fingerprint's time.
+    """
+    command = ["find", str(folder), "-printf", "%i %s %C@\n"]
+    try:
+        listing = subprocess.check_output(command, env={"TZ": "UTC0"}, stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        return b""
+    return hashlib.sha256(listing).digest()
 
 
 def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:

@@ -59,6 +59,9 @@ class GraftBuild(OverlayBuild):
         config = self._job.project.graft
         return [path for path in changes if not (config and config.takes_in(path))]
 
+    def fetch_ahead(self) -> None:
+        self._maker().fetch_precompiled()
+
     def early_library(self) -> str:
         if not self._built:
             return ""

@@ -39,6 +39,15 @@ def declaration_of(unit: str) -> str:
     return f"void {Path(unit).stem}("
 
 
+def divided(unit: File, count: int) -> list[File]:
+    """Up to `count` units that share out the dtypes of a generated one."""
+    lines = unit.data.decode().splitlines(keepends=True)
+    includes = [line for line in lines if line.startswith("#")]
+    instances = lines[len(includes) :]
+    count = min(count, len(instances))
+    return [File.of("".join(includes + instances[start::count])) for start in range(count)]
+
+
 def generated_units(
     sources: Sources, config: GraftConfig, wheel: WheelSymbols, entry_points: EntryPoints
 ) -> Files:

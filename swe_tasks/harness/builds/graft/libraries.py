@@ -91,6 +91,10 @@ class LibraryMaker:
         self._store.put(name, scratch / name)
         return libraries
 
+    def fetch_precompiled(self) -> None:
+        """Have the precompiled headers at hand, if they have been made."""
+        self._store.get(self._toolchain.precompiled_name)
+
     def pack_rewound(self, entered: Collection[str]) -> str:
         """Link the rewound units to stand in the wheel's library's place, and return the name."""
         includes = Includes(self._sources, self._overlay.without_patch())
@@ -145,7 +149,9 @@ class LibraryMaker:
                 self._units(plan.units, fixed),
             ]
             all_units = [unit for units in unit_lists for unit in units]
-            compiled = compile_units(all_units, self._toolchain, self._store, pool)
+            compiled = compile_units(
+                all_units, self._toolchain, self._store, pool, sources.job.idle_cores
+            )
             rewound, before, after = (
                 [compiled[unit.object_name] for unit in units] for units in unit_lists
             )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...contract.report import JobFailedError
 from ...system.store import Store
-from .generated_units import is_generated, is_kernel_of
+from .generated_units import divided, is_generated, is_kernel_of
 from .includes import Inputs
 from .toolchain import Symbol, Toolchain, demangle, symbols, undefined_symbols
 
@@ -38,9 +38,16 @@ class CompiledUnit:
 
 
 def compile_units(
-    units: list[Unit], toolchain: Toolchain, store: Store, pool: ThreadPoolExecutor
+    units: list[Unit],
+    toolchain: Toolchain,
+    store: Store,
+    pool: ThreadPoolExecutor,
+    idle_cores: int = 0,
 ) -> dict[str, CompiledUnit]:
-    """The units' objects by name. Only those that the store lacks are compiled."""
+    """The units' objects by name. Only those that the store lacks are compiled.
+
+    If they are too few for the `idle_cores`, a generated one has its dtypes compiled side by side.
+    """
     distinct = {unit.object_name: unit for unit in units}
     files: dict[str, Path] = {}
     missing: list[Unit] = []
@@ -52,12 +59,15 @@ def compile_units(
             missing.append(unit)
 
     headers = toolchain.precompile() if any(unit.with_precompiled for unit in missing) else None
-    compiling = {
-        unit.object_name: pool.submit(
-            toolchain.compile, unit.path, unit.inputs, headers if unit.with_precompiled else None
+    compiling = {}
+    for unit in missing:
+        parts = []
+        if is_generated(unit.path):
+            parts = divided(unit.inputs[unit.path], (1 + idle_cores) // len(missing))
+        precompiled = headers if unit.with_precompiled else None
+        compiling[unit.object_name] = pool.submit(
+            toolchain.compile, unit.path, unit.inputs, precompiled, parts
         )
-        for unit in missing
-    }
     try:
         for name, future in compiling.items():
             files[name] = future.result()

@@ -7,7 +7,8 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
@@ -125,6 +126,7 @@ class Toolchain:
         # Part of each product's name, as it covers all that they depend on besides their sources.
         versions = [compiler_version(), _binutils_version()]
         self.identity = content_hash("", versions, asdict(config), _own_source())
+        self.precompiled_name = content_hash(".gch", self.identity)
 
     def object_name(self, unit: str, inputs: Inputs, *, with_precompiled: bool) -> str:
         """The name in the store of what `compile` makes."""
@@ -139,29 +141,49 @@ class Toolchain:
 
     def precompile(self) -> Path:
         """The headers that nearly every unit includes, compiled once for each wheel."""
-        name = content_hash(".gch", self.identity)
-        cached = self._store.get(name)
+        cached = self._store.get(self.precompiled_name)
         if cached:
             return cached
         self._store.progress("precompiling headers")
         with self._folder({}) as folder:
             self._run(folder, *self._flags, "-x", "c++-header", f".shims/{_COMMON}", "-o", _OUT)
-            return self._store.put(name, folder / _OUT)
+            return self._store.put(self.precompiled_name, folder / _OUT)
 
-    def compile(self, unit: str, inputs: Inputs, precompiled: Path | None) -> Path:
-        """Compile `unit` to an object file, with the `precompiled` headers if they serve it."""
+    def compile(
+        self, unit: str, inputs: Inputs, precompiled: Path | None, parts: Sequence[File] = ()
+    ) -> Path:
+        """Compile `unit` to an object file, with the `precompiled` headers if they serve it.
+
+        `parts` are sources that together define just what it does. They compile side by side.
+        """
         self._store.progress(f"compiling {os.path.basename(unit)}")
         with self._folder(inputs) as folder:
-            call = [*self._flags, "-c", unit, "-o", _OUT]
             if precompiled:
                 (folder / f".shims/{_COMMON}.gch").symlink_to(precompiled)
-                # They may clash with the unit. Only a plain compile is to be believed on that.
+                # They may clash with the unit. Only a plain, whole compile is believed on that.
                 with contextlib.suppress(JobFailedError):
-                    self._run(folder, "-include", f".shims/{_COMMON}", *call)
+                    self._compile_with_precompiled(folder, unit, parts)
             if not (folder / _OUT).exists():
-                self._run(folder, *call)
+                self._run(folder, *self._flags, "-c", unit, "-o", _OUT)
             name = self.object_name(unit, inputs, with_precompiled=bool(precompiled))
             return self._store.put(name, folder / _OUT)
+
+    def _compile_with_precompiled(self, folder: Path, unit: str, parts: Sequence[File]) -> None:
+        def compile_one(source: str, target: str) -> None:
+            self._run(
+                folder, "-include", f".shims/{_COMMON}", *self._flags, "-c", source, "-o", target
+            )
+
+        if len(parts) < 2:
+            compile_one(unit, _OUT)
+            return
+        sources = [f"{unit}.{number}.cc" for number in range(len(parts))]
+        objects = [f"{source}.o" for source in sources]
+        for source, part in zip(sources, parts):
+            (folder / source).write_bytes(part.data)
+        with ThreadPoolExecutor(len(parts)) as pool:
+            list(pool.map(compile_one, sources, objects))
+        self._run(folder, "-r", "-nostdlib", *objects, "-o", _OUT)
 
     def link(self, objects: list[Path], exports: list[str], *, over_rewound: bool) -> Path:
         """Link `objects` into a library, which offers the functions `exports`.
