@@ -90,12 +90,12 @@ class JobPhase:
         self.spec = self._unbuilt_spec
 
     def warm_up(self) -> None:
-        """Write the tree, and start the interpreter that a first repeat is likely to need.
+        """Write the tree, and start the interpreters that a first repeat is likely to need.
 
-        No code of the project runs. The interpreter goes on loading after this has returned.
+        No code of the snapshot runs. The interpreters go on loading after this has returned.
         """
         job = self._job
-        self.build.fetch_ahead()
+        self.build.warm_up()
         self._workspace.reset(self.spec)
         invocation = Invocation(
             args=[],
@@ -107,7 +107,9 @@ class JobPhase:
         if self.sources.holds_pytest([]):
             pool.bare(invocation)
         elif job.project.preload:
-            pool.warm(invocation, job.project, with_library=not job.traits.compiles)
+            pool.warm(invocation, job.project, with_library=True)
+            if job.traits.compiles:  # a patch's own library has to be loaded first
+                pool.warm(invocation, job.project, with_library=False)
         else:
             pool.cold(invocation)
 

@@ -1,6 +1,7 @@
 """Keep sandboxes for the next job, which then skips their start-up, and end them all at last."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from .environment import Environment
 from .sandbox import JobRequest, Sandbox
 
 logger = logging.getLogger(__name__)
+
+_PAUSE_SECONDS = 1  # between fresh jobs that do not follow each other at once
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class SandboxPool:
         self.wants_spare: Callable[[], bool] = lambda: False  # asked around each fresh job
         self._start_sandbox = start_sandbox
         self._chores = ThreadPoolExecutor()  # start and end sandboxes that no job waits for
+        self._last_fresh_end = -math.inf
         self._lock = threading.Lock()  # guards the four below
         self._idle: list[_IdleSandbox] = []  # the one that has waited longest is first
         self._spares: dict[Environment, Future[Sandbox]] = {}  # the oldest is first
@@ -89,12 +93,15 @@ class SandboxPool:
         self._chores.shutdown()
 
     def _run_fresh(self, environment: Environment, request: JobRequest) -> JobReport:
+        has_paused = time.monotonic() > self._last_fresh_end + _PAUSE_SECONDS
         sandbox = None
         if not request.job.copy_site_packages:
             sandbox = self._take_spare(environment)
         sandbox = sandbox or self._start(environment)
-        self._add_spare(environment, request)
+        if not has_paused:  # or else the spare can wait for the next pause, and slow no job down
+            self._add_spare(environment, request)
         report = self._run_in(sandbox, request)
+        self._last_fresh_end = time.monotonic()
         self._end_later(sandbox)
         self._add_spare(environment, request)
         return report

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from support import eventually
 from swe_tasks.errors import MachineError
 from swe_tasks.runners.environment import Environment
 from swe_tasks.runners.pool import SandboxPool
@@ -23,6 +24,9 @@ class PoolJob:
     snapshot_is_runtime_wheel: bool = False
     unpatched_wheel: bool = False
     copy_site_packages: bool = False
+    origin: str = ""
+    changes: dict = field(default_factory=dict)
+    warms_up: bool = False
     meanwhile: object = None
 
 
@@ -32,8 +36,10 @@ class CountingSandbox:
     def __init__(self, environment):
         self.alive = True
         self.closed = 0
+        self.jobs = []
 
     def run(self, request):
+        self.jobs.append(request.job)
         if request.job.meanwhile:
             request.job.meanwhile(self)
         return self
@@ -76,7 +82,8 @@ def test_a_sandbox_is_reused_only_in_its_own_environment(pool):
 def test_a_private_job_shares_its_sandbox_with_no_other(pool, options):
     shared = run(pool)
     private = run(pool, **options)
-    assert (private is shared, private.closed) == (False, 1)
+    assert private is not shared
+    eventually(lambda: private.closed == 1)
     assert run(pool) is shared
 
 
@@ -92,6 +99,11 @@ def test_a_job_on_the_plain_wheel_gets_the_sandbox_that_has_it_loaded(pool):
     assert pool.reuse_score(ONE, PoolJob(**base)) > pool.reuse_score(ONE, PoolJob()) > 0
     assert pool.reuse_score(OTHER, PoolJob(**base)) == 0
     assert run(pool, **base) is loaded
+
+
+def test_a_job_gets_the_sandbox_that_has_written_its_origin(pool):
+    first, _ = two_idle(pool, {"origin": "a.zip"}, {"origin": "b.zip"})
+    assert run(pool, origin="a.zip") is first
 
 
 def test_a_sandbox_that_has_died_is_passed_over(pool):
@@ -116,7 +128,7 @@ def test_a_sandbox_ends_when_a_job_raises_in_it(pool, error):
 def test_the_sandbox_that_has_waited_longest_makes_room(pool):
     pool.max_idle = 2
     sandboxes = [run(pool, Environment(key, ())) for key in "abc"]
-    assert [sandbox.closed for sandbox in sandboxes] == [1, 0, 0]
+    eventually(lambda: [sandbox.closed for sandbox in sandboxes] == [1, 0, 0])
 
 
 def test_one_environments_idle_sandboxes_can_be_ended(pool):
@@ -156,3 +168,48 @@ def test_the_log_follows_each_sandbox_and_job(pool, caplog):
     for words in ("started a sandbox", "reusing the sandbox", "ended the sandbox"):
         assert caplog.text.count(words) == 1
     assert caplog.text.count("the fixed job of acme__stats-1 (repeats [0]) took") == 2
+
+
+@pytest.fixture
+def started():
+    return []
+
+
+@pytest.fixture
+def pool_with_spares(started):
+    def start(environment):
+        started.append(CountingSandbox(environment))
+        return started[-1]
+
+    pool = SandboxPool(start)
+    pool.wants_spare = lambda: True
+    return pool
+
+
+def test_a_spare_has_seen_no_patch_and_serves_one_fresh_job(pool_with_spares, started):
+    used = [run(pool_with_spares, fresh=True, changes={"a.py": number}) for number in range(3)]
+    pool_with_spares.close()
+    assert len(set(used)) == 3
+    for number in (1, 2):
+        warm_up, job = used[number].jobs
+        assert (warm_up.warms_up, warm_up.changes, warm_up.repeats) == (True, {}, [])
+        assert job.changes == {"a.py": number}
+    assert {sandbox.closed for sandbox in started} == {1}
+
+
+@pytest.mark.parametrize("options", [{"environment": OTHER}, {"copy_site_packages": True}])
+def test_a_spare_is_kept_from_a_job_that_it_does_not_suit(pool_with_spares, options):
+    run(pool_with_spares, fresh=True)
+    assert len(run(pool_with_spares, fresh=True, **options).jobs) == 1
+
+
+@pytest.mark.parametrize("fault", ["dies", "raises"])
+def test_a_broken_spare_is_passed_over(pool_with_spares, fault):
+    def break_spare(sandbox):
+        if sandbox.jobs[-1].warms_up:
+            sandbox.alive = False
+            if fault == "raises":
+                raise MachineError("lost")
+
+    run(pool_with_spares, fresh=True, meanwhile=break_spare)
+    assert run(pool_with_spares, fresh=True).alive

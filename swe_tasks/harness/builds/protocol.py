@@ -50,8 +50,8 @@ class Build(Protocol):
         It is asked after `prepare`, even one that has failed.
         """
 
-    def fetch_ahead(self) -> None:
-        """Get from the store what building any patch will need, and run no code of the project."""
+    def warm_up(self) -> None:
+        """Fetch and read what building any patch will need. No code of the snapshot may run."""
         return
 
     def unmerged(self) -> list[str]:

@@ -29,6 +29,7 @@ class Sources:
         self.import_roots = [*job.project.import_paths, "."]
         self._origin = origin
         self._members = set(origin.namelist()) if origin else set()
+        self._installed_files: dict[str, str] = {}  # a graft asks for each many times
         self._installed_modules = _modules_in(str(site))
         self._reserved_names = TEST_FOLDERS | _modules_in(str(runtime().standard_library))
         # The job's changes, without those that a patch has no say over.
@@ -81,15 +82,22 @@ class Sources:
         """Where in site-packages the wheel would have `path`."""
         return translate_path(path, self.job.project.layout)
 
+    def installed_file(self, path: str) -> str:
+        """The absolute path of the wheel's own file for `path`, or "" if it has none."""
+        if path not in self._installed_files:
+            place = self.installed_path(path)
+            file = f"{self.site}/{place}"
+            self._installed_files[path] = file if place and os.path.isfile(file) else ""
+        return self._installed_files[path]
+
     def is_installed(self, path: str) -> bool:
-        place = self.installed_path(path)
-        return bool(place) and os.path.isfile(f"{self.site}/{place}")
+        return bool(self.installed_file(path))
 
     def installed(self, path: str) -> File | None:
         """The wheel's own file for `path`, if it has one."""
         if not self.is_installed(path):
             return None
-        return File.of(Path(f"{self.site}/{self.installed_path(path)}").read_bytes())
+        return File.of(Path(self.installed_file(path)).read_bytes())
 
     def deleted_but_installed(self) -> set[str]:
         """The modules that this phase deletes, and that an installed release would supply."""

@@ -36,6 +36,7 @@ def test_each_part_of_an_installation_counts(venv, monkeypatch):
         os.utime(file, ns=times)
     assert is_intact(venv)
     monkeypatch.setattr(virtualenv, "_INSTALL_OPTIONS", ("--another-way",))
+    monkeypatch.setattr(virtualenv, "_last_intact", {})  # as in a later release's process
     assert not is_intact(venv)
 
 
@@ -59,3 +60,11 @@ def test_bytecode_that_a_full_disk_cuts_short_is_never_kept(venv, monkeypatch):
     with pytest.raises(MachineError, match="free disk space"):
         venv.install()
     assert not venv.folder.exists()
+
+
+def test_a_machine_without_find_notices_a_change_too(venv, monkeypatch):
+    venv.install()
+    monkeypatch.setattr(virtualenv, "_change_times", lambda folder: b"")
+    assert is_intact(venv)
+    cut_short(next(venv.folder.rglob("tiny.py")))
+    assert not is_intact(venv)

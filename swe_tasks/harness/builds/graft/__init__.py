@@ -59,8 +59,8 @@ class GraftBuild(OverlayBuild):
         config = self._job.project.graft
         return [path for path in changes if not (config and config.takes_in(path))]
 
-    def fetch_ahead(self) -> None:
-        self._maker().fetch_precompiled()
+    def warm_up(self) -> None:
+        self._maker().warm_up()
 
     def early_library(self) -> str:
         if not self._built:

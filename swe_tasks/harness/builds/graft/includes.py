@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import posixpath
 import re
+from functools import cache
+from pathlib import Path
 
 from ...contract.files import File, Files
 from ...workspace.sources import Sources
@@ -72,13 +74,28 @@ class Includes:
         return self._sources.snapshot(path)
 
     def _read_includes(self, path: str) -> list[str]:
-        file = self._own(path) or self._sources.installed(path)
-        if not file:
+        own = self._own(path)
+        if own:
+            places = _places(path, own.data)
+        elif self._sources.is_installed(path):
+            places = _places_in_installed(path, self._sources.installed_file(path))
+        else:
             return []
-        folder = posixpath.dirname(path)
-        places = []
-        for raw_name in _INCLUDE.findall(file.data):
-            name = raw_name.decode(errors="replace")
-            places += [posixpath.normpath(f"{folder}/{name}"), posixpath.normpath(name)]
         # A deleted file counts, as it must reach the compiler as an error.
         return [place for place in places if place in self._overlaid or self.exists(place)]
+
+
+def _places(path: str, text: bytes) -> list[str]:
+    """The paths that the `#include` lines of the file at `path` may mean."""
+    folder = posixpath.dirname(path)
+    places = []
+    for raw_name in _INCLUDE.findall(text):
+        name = raw_name.decode(errors="replace")
+        places += [posixpath.normpath(f"{folder}/{name}"), posixpath.normpath(name)]
+    return places
+
+
+@cache
+def _places_in_installed(path: str, file: str) -> list[str]:
+    """`_places` for one of the wheel's files, which are the same for all jobs."""
+    return _places(path, Path(file).read_bytes())

@@ -91,9 +91,11 @@ class LibraryMaker:
         self._store.put(name, scratch / name)
         return libraries
 
-    def fetch_precompiled(self) -> None:
-        """Have the precompiled headers at hand, if they have been made."""
-        self._store.get(self._toolchain.precompiled_name)
+    def warm_up(self) -> None:
+        """Read the wheel's headers, and load the compiler with those that are precompiled."""
+        generated = generated_units(self._sources, self._config, self._wheel, self._entry_points)
+        Includes(self._sources, {}, generated).closure(*self._config.precompile, *generated)
+        self._toolchain.warm_up()
 
     def pack_rewound(self, entered: Collection[str]) -> str:
         """Link the rewound units to stand in the wheel's library's place, and return the name."""
@@ -207,14 +209,14 @@ class LibraryMaker:
 
         Their headers lean on what only the project's own sources hold, which is no patch's fault.
         """
-        if any(unit.with_precompiled for unit in generated):
-            self._toolchain.precompile()
+        stored = {unit.path: self._store.get(unit.object_name) for unit in generated}
+        needs_headers = any(unit.with_precompiled and not stored[unit.path] for unit in generated)
+        precompiled = self._toolchain.precompile() if needs_headers else None
 
         def is_unusable(unit: Unit) -> bool:
-            file = self._store.get(unit.object_name)
-            headers = self._toolchain.precompile() if unit.with_precompiled else None
+            headers = precompiled if unit.with_precompiled else None
             try:
-                file = file or self._toolchain.compile(unit.path, unit.inputs, headers)
+                file = stored[unit.path] or self._toolchain.compile(unit.path, unit.inputs, headers)
             except JobFailedError:
                 return True
             return self._wheel.hides(undefined_symbols(file))

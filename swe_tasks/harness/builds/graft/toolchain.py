@@ -126,7 +126,7 @@ class Toolchain:
         # Part of each product's name, as it covers all that they depend on besides their sources.
         versions = [compiler_version(), _binutils_version()]
         self.identity = content_hash("", versions, asdict(config), _own_source())
-        self.precompiled_name = content_hash(".gch", self.identity)
+        self._precompiled_name = content_hash(".gch", self.identity)
 
     def object_name(self, unit: str, inputs: Inputs, *, with_precompiled: bool) -> str:
         """The name in the store of what `compile` makes."""
@@ -141,13 +141,19 @@ class Toolchain:
 
     def precompile(self) -> Path:
         """The headers that nearly every unit includes, compiled once for each wheel."""
-        cached = self._store.get(self.precompiled_name)
+        cached = self._store.get(self._precompiled_name)
         if cached:
             return cached
         self._store.progress("precompiling headers")
         with self._folder({}) as folder:
             self._run(folder, *self._flags, "-x", "c++-header", f".shims/{_COMMON}", "-o", _OUT)
-            return self._store.put(self.precompiled_name, folder / _OUT)
+            return self._store.put(self._precompiled_name, folder / _OUT)
+
+    def warm_up(self) -> None:
+        """Fetch the precompiled headers if they have been made, and have g++ read them once."""
+        precompiled = self._store.get(self._precompiled_name)
+        if precompiled:
+            self.compile("empty.cc", {"empty.cc": File.of("")}, precompiled)
 
     def compile(
         self, unit: str, inputs: Inputs, precompiled: Path | None, parts: Sequence[File] = ()
