@@ -17,9 +17,6 @@ from swe_tasks.runners.sandbox import JobRequest
 
 logger = logging.getLogger(__name__)
 
-# Tasks beyond the cores. The more jobs wait, the likelier one suits a sandbox that comes free.
-_TASKS_AHEAD = 6
-
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -77,7 +74,8 @@ class Session:
         self._cores = threading.Semaphore(self.jobs)
         self._turn = threading.Lock()  # held while a job gathers its cores
         self._job_threads = ThreadPoolExecutor(self.jobs)
-        self._task_threads = ThreadPoolExecutor(self.jobs + _TASKS_AHEAD)
+        # One more than the cores, so that the next task is ready when a core comes free.
+        self._task_threads = ThreadPoolExecutor(self.jobs + 1)
         logger.info("the limit of jobs at a time is %d", self.jobs)
 
     def submit(

@@ -31,13 +31,13 @@ def test_closing_cancels_the_calls_that_have_not_started(tmp_path):
         threads.append(threading.current_thread())
         return task.id == "0" or closed.wait(60)
 
-    calls = {n: TaskCall(tmp_path / str(n), wait_unless_first, repr) for n in range(30)}
+    calls = {n: TaskCall(tmp_path / str(n), wait_unless_first, repr) for n in range(9)}
     with closing(open_executor(None, "local", 1, silent)) as executor:
         assert next(executor.run(calls)) == (0, True)
     closed.set()
     for thread in threads:
         thread.join()
-    assert len(threads) <= len(set(threads)) + 1 < 30  # the first, and one on each thread
+    assert len(threads) <= 3  # the first, and one that waited on each of the two threads
 
 
 def test_a_bug_in_one_tasks_check_is_its_problem_and_exits_with_3(make_task, monkeypatch, capsys):
