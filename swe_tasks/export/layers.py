@@ -119,7 +119,7 @@ def add_layer(runner: DockerRunner, tag: str, parent: str, layer: Path) -> None:
             signal=_STOP_SIGNAL,
             base=f"{_BASE_VARIABLE}={runner.images.identity}",
         )
-        runner.images.build(tag, {"Dockerfile": dockerfile, "layer.tar": layer}, on_ours=True)
+        runner.images.build(tag, {"Dockerfile": dockerfile, "layer.tar": layer})
 
 
 def _load(

@@ -51,7 +51,7 @@ def render_dockerfile(name: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    return environment.get_template(f"{name}.Dockerfile.j2").render(values) + "\n"
+    return environment.get_template(f"{name}.Dockerfile.j2").render(values, label=LABEL) + "\n"
 
 
 def own_python_dockerfiles() -> list[str]:
@@ -135,11 +135,8 @@ class Images:
                 self.build(tag, {"Dockerfile": render_dockerfile("tools", base=self._base_id)})
         return tag
 
-    def build(self, tag: str, files: Mapping[str, Path | str], *, on_ours: bool = False) -> None:
-        """Build an image from a context of `files`: each a file or folder to copy, or a text.
-
-        An image that is built `on_ours` inherits our label, which saves a step.
-        """
+    def build(self, tag: str, files: Mapping[str, Path | str]) -> None:
+        """Build an image from a context of `files`: each a file or folder to copy, or a text."""
         logger.info("building the image %s", tag)
         with cache.scratch() as folder, (folder / "context.tar").open("w+b") as context:
             _write_context(context, files, folder)
@@ -151,7 +148,6 @@ class Images:
                 rm=True,
                 forcerm=True,
                 decode=True,
-                labels=None if on_ours else {LABEL: "image"},
             )
             last_lines: deque[str] = deque(maxlen=12)
             for step in steps:

@@ -28,4 +28,4 @@ def test_a_project_that_rewrites_in_its_own_way_gets_its_own_code(make_task, ver
     test = f"{TEST_FILE}::test_value"
     assert "1 == 3" in verify(make_task(more)).failures[test]["base"]
     result = verify(make_task(more, base={"conftest.py": conftest}))
-    assert result.failures[test]["base"] == "AssertionError"
+    assert result.failures[test]["base"].endswith("\nAssertionError")

@@ -27,7 +27,7 @@ def make_base_image():
 
     def make(step):
         dockerfile = f"FROM {runner.images.base}\nLABEL {label}\n{step}\n"
-        runner.images.build(tag, {"Dockerfile": dockerfile}, on_ours=True)
+        runner.images.build(tag, {"Dockerfile": dockerfile})
         return tag
 
     yield make

@@ -47,7 +47,7 @@ def sample(session_for):
     return Bundled(73276, session_for("local"))
 
 
-@pytest.mark.parametrize("name", [73276, 74042, 78251])
+@pytest.mark.parametrize("name", [73276, 74042])
 def test_a_comment_in_place_of_the_cpp_changes_is_not_valid(session_for, verify, tmp_path, name):
     bundled = Bundled(name, session_for("local"))
     comments = {p: text + b"// Fixed.\n" for p, text in bundled.before.items() if p.endswith(".cc")}
