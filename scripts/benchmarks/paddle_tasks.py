@@ -51,6 +51,7 @@ def graft(folder: Path, runs: int) -> Iterator[Measurement]:
             shutil.rmtree(prepared.environment.objects)  # the precompiled headers too
             cold = _verify([task], "local")
             yield Measurement("73276 from no objects", cold, "an import", bare, 10)
+            _recompile(prepared)  # the second build on a wheel precompiles its headers
             yield Measurement("Compile an edit to it", _recompile(prepared), "an import", bare, 2)
 
 
@@ -90,7 +91,7 @@ def _recompile(prepared: PreparedTask) -> float:
     """The seconds in which a new sandbox compiles and links a one-line edit of the solution."""
     fix = prepared.apply(prepared.task.solution)
     path = next(path for path in fix.changes if "kernel" in path)
-    edited = File.of(fix.changes[path].data + b"int edited = 1;\n")
+    edited = File.of(fix.changes[path].data + f"int edited_{os.urandom(4).hex()} = 1;\n".encode())
     job = prepared.job("fixed", replace(fix, changes=fix.changes | {path: edited}), [])
     prepared.session.runner.prepare(prepared.environment, prepared.progress)
     started = time.monotonic()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import re
@@ -38,6 +39,7 @@ from .wheel_symbols import WheelSymbols
 _STARTUP = re.compile(r"_GLOBAL__|_Z\d+__static_initialization")
 _INCLUDES_PYTHON = re.compile(rb'#[ \t]*include[^\n]*\.py[">]')
 _HARNESS = Path(__file__).parents[2]
+_FEW_SOURCES = 3  # both phases of so many compile in less time than the headers precompile
 
 
 @dataclass
@@ -86,7 +88,7 @@ class LibraryMaker:
         stored = self._stored(name)
         if stored:
             return stored
-        libraries = self._make(entered)
+        libraries = self._make_quickest(entered)
         (scratch / name).write_text(json.dumps(asdict(libraries)))
         self._store.put(name, scratch / name)
         return libraries
@@ -133,10 +135,25 @@ class LibraryMaker:
         snapshot = [job.origin, job.snapshot_is_runtime_wheel]
         return content_hash(".json", self._toolchain.identity, planner, snapshot, native)
 
-    def _make(self, entered: Collection[str]) -> Libraries:
+    def _make_quickest(self, entered: Collection[str]) -> Libraries:
+        """A small first build does without precompiled headers, as it may well be the only one."""
+        sources = self._sources
+        paths = {*sources.job.base, *sources.changes}
+        count = sum(bool(re.fullmatch(self._config.units, path)) for path in paths)
+        is_small = count <= _FEW_SOURCES and not (sources.job.rewound or self._changes_a_header())
+        if is_small and self._toolchain.claim_first_build():
+            # A source may lean on those headers, and must get the result of any later build.
+            with contextlib.suppress(JobFailedError):
+                return self._make(entered, may_precompile=False)
+        return self._make(entered, may_precompile=True)
+
+    def _changes_a_header(self) -> bool:
+        return any(re.search(self._config.headers, path) for path in self._sources.changes)
+
+    def _make(self, entered: Collection[str], *, may_precompile: bool) -> Libraries:
         sources = self._sources
         generated: Files = {}
-        if any(re.search(self._config.headers, path) for path in sources.changes):
+        if self._changes_a_header():
             generated = generated_units(sources, self._config, self._wheel, self._entry_points)
         base = Includes(sources, self._overlay.files("base"), generated)
         fixed = Includes(sources, self._overlay.files("fixed"), generated)
@@ -147,8 +164,8 @@ class LibraryMaker:
             plan.units -= self._unusable(self._units(plan.units & generated.keys(), base), pool)
             unit_lists = [
                 self._units(rewound_plan.units if sources.job.rewound else (), unpatched),
-                self._units(plan.units, base),
-                self._units(plan.units, fixed),
+                self._units(plan.units, base, may_precompile=may_precompile),
+                self._units(plan.units, fixed, may_precompile=may_precompile),
             ]
             all_units = [unit for units in unit_lists for unit in units]
             compiled = compile_units(
@@ -193,13 +210,15 @@ class LibraryMaker:
             entered=entered,
         )
 
-    def _units(self, paths: Collection[str], includes: Includes) -> list[Unit]:
+    def _units(
+        self, paths: Collection[str], includes: Includes, *, may_precompile: bool = True
+    ) -> list[Unit]:
         """Those of the units at `paths` that exist among the files of `includes`."""
         units = []
         for path in sorted(filter(includes.exists, paths)):
             inputs = includes.inputs(path)
             # The precompiled headers are the wheel's, so they serve no phase that changes one.
-            with_precompiled = not includes.changes_any(self._config.precompile)
+            with_precompiled = may_precompile and not includes.changes_any(self._config.precompile)
             name = self._toolchain.object_name(path, inputs, with_precompiled=with_precompiled)
             units.append(Unit(path, inputs, with_precompiled, name))
         return units

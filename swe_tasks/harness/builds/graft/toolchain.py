@@ -150,10 +150,17 @@ class Toolchain:
             return self._store.put(self._precompiled_name, folder / _OUT)
 
     def warm_up(self) -> None:
-        """Fetch the precompiled headers if they have been made, and have g++ read them once."""
-        precompiled = self._store.get(self._precompiled_name)
-        if precompiled:
-            self.compile("empty.cc", {"empty.cc": File.of("")}, precompiled)
+        """Fetch or make the precompiled headers, and have g++ read them once."""
+        self.compile("empty.cc", {"empty.cc": File.of("")}, self.precompile())
+
+    def claim_first_build(self) -> bool:
+        """Whether nothing has been built against this wheel before. It is true only once."""
+        name = content_hash(".txt", self.identity)
+        if self._store.get(name):
+            return False
+        with self._folder({_OUT: File.of("built\n")}) as folder:
+            self._store.put(name, folder / _OUT)
+        return not self._store.get(self._precompiled_name)
 
     def compile(
         self, unit: str, inputs: Inputs, precompiled: Path | None, parts: Sequence[File] = ()

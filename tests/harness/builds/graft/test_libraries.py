@@ -103,6 +103,7 @@ def test_each_input_of_a_call_is_in_its_products_name(maker, tmp_path):
 
 
 def test_a_lost_library_or_a_damaged_record_is_made_again(maker, tmp_path):
+    maker()._toolchain.precompile()  # so that the first build is like the later ones
     first = maker().get(tmp_path)
     library = tmp_path / "store" / first.libraries["fixed"]
     library.unlink()
@@ -110,3 +111,20 @@ def test_a_lost_library_or_a_damaged_record_is_made_again(maker, tmp_path):
     assert library.exists()
     cut_short(next(library.parent.glob("*.json")))
     assert maker().get(tmp_path) == first
+
+
+def precompiled(tmp_path):
+    return list((tmp_path / "store").glob("*.gch"))
+
+
+def test_only_the_first_small_build_does_without_precompiled_headers(maker, tmp_path):
+    assert maker().get(tmp_path).libraries["fixed"]
+    assert not precompiled(tmp_path)
+    assert maker(changes={"a.cc": File.of("int g() { return 2; }\n")}).get(tmp_path).libraries
+    assert precompiled(tmp_path)
+
+
+def test_a_first_build_accepts_a_source_that_leans_on_the_precompiled_headers(maker, tmp_path):
+    config = replace(CONFIG, precompile=["vector"])
+    leaning = {"a.cc": File.of("int f() { return std::vector<int>().size(); }\n")}
+    assert maker(config, changes=leaning).get(tmp_path).libraries["fixed"]
